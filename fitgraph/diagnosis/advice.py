@@ -1,0 +1,83 @@
+"""Puts measured gains into words, and into settings that are ready to paste."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..report.words import number
+from ..scoring.scorer import Scorer
+from ..settings import plain
+from ..settings_file import to_yaml
+from .bench import Bench
+from .learning import Forecast
+from .probes import Probe
+
+# For each setting: the code and words for a more flexible value, then for a simpler one.
+_CHANGES = {
+    "degree": (("higher_degree", "a higher degree"), ("lower_degree", "a lower degree")),
+    "lambda": (("smaller_lambda", "a smaller lambda"), ("larger_lambda", "a larger lambda")),
+    "features": (("more_columns", "more columns"), ("fewer_columns", "fewer columns")),
+    "width": (("larger_network", "a larger, regularised network"), ("smaller_network", "a smaller network")),
+    "epochs": (("train_longer", "more epochs"), ("stop_earlier", "stopping earlier")),
+    "rounds": (("train_longer", "more rounds"), ("stop_earlier", "stopping earlier")),
+}
+CODES = sorted({"more_rows", "other_family", "wider_range"} | {code for pair in _CHANGES.values() for code, _ in pair})
+
+
+@dataclass(frozen=True)
+class Advice:
+    code: str
+    message: str
+    gain: float = 0.0  # in loss
+    settings: dict[str, Any] | None = None
+
+
+def _change(probe: Probe) -> tuple[str, str]:
+    if probe.setting is None:
+        return "other_family", f"the {probe.family} family"
+    if probe.setting in _CHANGES:
+        return _CHANGES[probe.setting][not probe.flexible]
+    return "wider_range", f"a wider range of {probe.setting}"
+
+
+def try_probe(bench: Bench, probe: Probe) -> Advice:
+    (code, words), settings = _change(probe), {"families": _families_with(bench, probe)}
+    value = f" ({probe.setting} {number(probe.params[probe.setting])})" if probe.setting else ""
+    message = (
+        f"Try {words}{value}: it improved {bench.judge.scorer.metric.title} by {number(probe.gain.size)} "
+        f"± {number(probe.gain.margin, 2)}. Paste: families: {to_yaml(settings['families'], inline=True).strip()}"
+    )
+    return Advice(code, message, probe.gain.size, settings)
+
+
+def skip_probe(scorer: Scorer, probe: Probe) -> Advice:
+    code, words = _change(probe)
+    change = "improved" if probe.gain.size > 0 else "worsened"
+    size = f"{number(abs(probe.gain.size), 2)} ± {number(probe.gain.margin, 2)}"
+    return Advice(code, f"{words[0].upper()}{words[1:]}: at best it {change} {scorer.metric.title} by {size}.")
+
+
+def about_rows(scorer: Scorer, forecast: Forecast, helps: bool) -> Advice:
+    score = forecast.score
+    expected = f"{scorer.metric.title} of {number(score.estimate)} ({number(score.low)} to {number(score.high)})"
+    start = "Get more rows" if helps else "More rows"
+    return Advice("more_rows", f"{start}: with {forecast.rows:,}, expect {expected}.", forecast.gain)
+
+
+def _families_with(bench: Bench, probe: Probe) -> dict[str, Any]:
+    """The user's families setting, widened to take in what the probe found."""
+    given = bench.session.plan.settings.families
+    families: dict[str, Any] = plain(given) if given else {probe.family: {}}
+    if probe.setting is None:
+        return families | {probe.family: {}}
+    space, chosen = bench.space(probe.family), bench.chosen
+    searched = {**space.grid, **chosen.trial.candidate.path}
+    # Naming one parameter would reset those that only a default search varies, so they are pinned.
+    pinned = {name: v for name, v in chosen.params.items() if space.parameters[name].plain not in (None, v)}
+    changed = [name for name in (probe.setting, "lambda") if name in probe.params]
+    widened = {}
+    for name in changed:
+        values = searched.get(name, [space.shape.columns])
+        if probe.params[name] not in values:
+            near = sorted(values, key=lambda value: abs(value - probe.params[name]))[:3]
+            widened[name] = sorted({*near, probe.params[name]})
+    return families | {probe.family: pinned | families[probe.family] | widened}

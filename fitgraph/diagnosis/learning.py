@@ -1,0 +1,113 @@
+"""Learning curves, and a forecast of the error at twice the data."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..estimate import Estimate
+from ..model.arrays import Array
+from ..scoring.intervals import Gain, Interval, standard_error
+from ..search.choice import Pick, measure_best
+from ..search.trial import Judge, Trial
+from ..splits.schemes import Split
+from .bench import Bench
+
+_SHARES = (1 / 8, 1 / 4, 1 / 2)
+# Each doubling of the rows gains this share of what the one before it gained: a half for a
+# parametric model, and up to nearly all of it for a flexible one.
+_SLOWEST, _FASTEST = 0.5, 0.85
+
+
+@dataclass(frozen=True)
+class LearningCurve:
+    family: str
+    rows: list[int]
+    train: list[float]
+    validation: list[float]
+    spread: list[float]
+    gains: list[Gain]  # of each size over the one before
+
+
+@dataclass(frozen=True)
+class Forecast:
+    rows: int
+    score: Interval
+    gain: float  # in loss, from the development rows to twice as many
+    chance: float  # that a curve this steep is noise
+
+
+def learning_curves(bench: Bench) -> list[LearningCurve]:
+    """For the choice and its closest rival. At each size the path is read anew; other settings stay."""
+    scorer, judge = bench.judge.scorer, bench.few_splits()
+    rivals = [c for name, c in bench.searched.final.by_family.items() if name != bench.chosen.family]
+    picks = [bench.chosen, *(c.picks[0] for c in sorted(rivals, key=lambda c: scorer.loss(c.score))[:1])]
+    cost = sum(bench.space(pick.family).seconds(pick.trial.candidate) for pick in picks)
+    judge = bench.within(judge, cost, 0.15)
+    judges = [*_smaller(bench, judge), judge]
+    curves = []
+    for pick in picks:
+        known = judge is bench.judge and pick.trial.predictions is not None
+        trials = bench.run([(pick.trial.candidate, [j]) for j in judges[: -1 if known else None]]) + [pick.trial] * known
+        if trials[-1] and len(sized := [(j, trial) for j, trial in zip(judges, trials) if trial]) > 1:
+            curves.append(_curve(pick, sized))
+        elif pick is bench.chosen:
+            break
+    return curves
+
+
+def _smaller(bench: Bench, judge: Judge) -> list[Judge]:
+    problem, random = judge.problem, np.random.default_rng([judge.problem.settings.seed, 5])
+
+    def ranks(train: Array) -> Array:
+        """From 0 to 1: the newest rows first, or whole units in a random order that keeps the classes."""
+        if problem.timeline:
+            return np.asarray(np.argsort(np.argsort(-problem.timeline.times[train], kind="stable")) / len(train))
+        return (problem.stratifier.deal(train, 8, random) + 0.5) / 8
+
+    ranked = [(split, ranks(split.train)) for split in judge.study.splits]
+    studies = [
+        replace(judge.study, name=f"{share}", splits=[Split(s.train[rank < share], s.scored) for s, rank in ranked])
+        for share in _SHARES
+    ]
+    usable = [study for study in studies if all(len(split.train) >= 4 for split in study.splits)]
+    return bench.session.judges_for(usable, f"{judge.label} share") if usable else []
+
+
+def _curve(pick: Pick, sized: list[tuple[Judge, Trial]]) -> LearningCurve:
+    judge, trials = sized[-1][0], [trial for _, trial in sized]
+    measured = [measure_best(judge, trial) for trial in trials]
+    return LearningCurve(
+        pick.family,
+        [round(np.mean([len(split.train) for split in j.study.splits])) for j, _ in sized],
+        [float(trial.train[trial.best]) for trial in trials],
+        [trial.score for trial in trials],
+        [float(standard_error(m.influence(), judge.truth)) for m in measured],
+        [Gain.of(judge.scorer, larger, smaller, judge.truth) for smaller, larger in zip(measured, measured[1:])],
+    )
+
+
+def forecast(bench: Bench, curve: LearningCurve, estimate: Estimate) -> Forecast | None:
+    scorer, plan = bench.judge.scorer, bench.session.plan
+    if scorer.name not in estimate.validated.intervals:
+        return None
+    loss = scorer.loss(estimate.validated.intervals[scorer.name].estimate)
+    # Gains are taken as ratios, so that no forecast passes a perfect score.
+    losses = np.maximum(scorer.loss(np.array(curve.validation)), 1e-12)
+    drops, last = -np.diff(np.log(losses)), curve.gains[-1]
+    before = max(drops[-2], 0.0) if len(drops) > 1 else 0.0
+    decay = float(np.clip(drops[-1] / before, _SLOWEST, _FASTEST)) if before else _SLOWEST
+    # A plunge between two small sizes is a model finding its feet, and says little about the next step.
+    drop = max(0.0, (2 * drops[-1] + min(before * decay, 2 * max(drops[-1], 0) + last.error / losses[-1])) / 3)
+    trained = np.mean([len(split.train) for split in estimate.validated.scored.splits])
+    start, now, twice = (np.log2(rows / curve.rows[-1]) for rows in (trained, len(plan.development), 2 * len(plan.development)))
+
+    def at(doublings: float, decay: float, drop: float) -> float:
+        return float(loss * np.exp(-drop * decay * (decay ** max(start, 0) - decay**doublings) / (1 - decay)))
+
+    middle, level = at(twice, decay, drop), estimate.validated.spreads[scorer.name].error
+    unsure = drop + 1.3 * last.error / losses[-1]
+    low = middle - np.hypot(1.65 * level * middle / max(loss, 1e-300), middle - at(twice, min(0.95, decay + 0.2), unsure))
+    high = middle + np.hypot(1.65 * level, (loss - middle) * 0.7)
+    ends = sorted(float(scorer.loss(end)) for end in (max(0.0, low), high))
+    gain = at(now, decay, drop) - middle
+    return Forecast(2 * len(plan.development), Interval(float(scorer.loss(middle)), *ends), gain, last.chance)

@@ -1,0 +1,126 @@
+"""Tries what the search was not allowed to try, and measures what that would gain."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..baseline import constant_predictions
+from ..families.base import Parameter
+from ..families.registry import FAMILIES
+from ..scoring.intervals import Gain
+from ..search.choice import measure_best
+from ..search.requests import Request
+from ..search.space import Candidate, Space
+from .bench import Bench
+from .sweeps import graphed
+
+_RIVALS = ("ridge", "lasso", "logistic", "boosting")
+
+
+@dataclass(frozen=True)
+class Idea:
+    candidate: Candidate
+    seconds: float
+    setting: str | None  # None for another family
+    flexible: bool | None = None  # None where only the training error can tell
+
+
+@dataclass(frozen=True)
+class Probe:
+    """The best result of one idea, beside the choice on the same rows."""
+
+    setting: str | None
+    flexible: bool
+    family: str
+    params: dict[str, Any]
+    gain: Gain
+    over_constant: Gain
+    tried: int
+
+
+def run_probes(bench: Bench) -> list[Probe]:
+    judge, chosen = bench.few_splits(), bench.chosen
+    ideas, spent = [], 0.0
+    for idea in sorted([*_other_settings(bench), *_other_families(bench)], key=lambda idea: idea.seconds):
+        # A default search has tried most things already.
+        if (spent := spent + idea.seconds * len(judge.parts)) <= bench.allowance(1.5 if _named(bench) else 0.06):
+            ideas.append(idea)
+    known = judge is bench.judge and chosen.trial.predictions is not None
+    reference = chosen.trial if known else bench.run([(chosen.trial.candidate, [judge])])[0] if ideas else None
+    if reference is None:
+        return []
+    constant = judge.scorer.measure_answers(*constant_predictions(judge.problem, judge.study.splits), judge.truth)
+    best: dict[tuple[str | None, bool], Probe] = {}
+    for idea, trial in zip(ideas, bench.run([(idea.candidate, [judge]) for idea in ideas])):
+        if trial is None:
+            continue
+        gain, over_constant = (
+            Gain.of(judge.scorer, measure_best(judge, trial), other, judge.truth)
+            for other in (measure_best(judge, reference), constant)
+        )
+        flexible = idea.flexible
+        if flexible is None:
+            # A choice that does worse on its own training rows than this does on new ones is too rigid.
+            flexible = bool(trial.loss < judge.scorer.loss(reference.train[reference.best]))
+        key = (idea.setting or trial.candidate.family.name, flexible)
+        probe = Probe(idea.setting, flexible, trial.candidate.family.name, trial.candidate.at(trial.best), gain, over_constant, len(ideas))
+        best[key] = max(best.get(key, probe), probe, key=lambda one: one.gain.size)
+    return list(best.values())
+
+
+def _named(bench: Bench) -> bool:
+    return bench.session.plan.settings.families is not None
+
+
+def _other_settings(bench: Bench) -> Iterator[Idea]:
+    """Values beyond the searched range, wherever the best point lies on its edge."""
+    chosen, space = bench.chosen, bench.space(bench.chosen.family)
+    candidate, family = chosen.trial.candidate, space.family
+    usual = family.defaults(space.shape, candidate.params)
+
+    def idea(parameter: Parameter, values: list[Any], higher: bool) -> Iterator[Idea]:
+        flexible = higher == (parameter.simpler == "low") if parameter.simpler else None
+        if parameter.on_path:
+            ordered = sorted(values, reverse=parameter.simpler == "high")
+            changed = [replace(candidate, path={**candidate.path, parameter.name: ordered})] if values else []
+        else:
+            changed = [replace(candidate, params={**candidate.params, parameter.name: value}) for value in values]
+        for other in changed:
+            if parameter.name == "width" and higher:
+                other = replace(other, params={**other.params, "lambda": max(other.params["lambda"], 0.1)})
+            if space.fits_in_memory(other, space.shape.rows):
+                yield Idea(other, space.seconds(other), parameter.name, flexible)
+
+    for parameter in graphed(space):
+        if parameter.name not in chosen.params:
+            continue
+        value, searched = chosen.params[parameter.name], {**space.grid, **candidate.path}[parameter.name]
+        for higher, edge in ((True, max(searched)), (False, min(searched))):
+            if value == edge:
+                options = usual.get(parameter.name, [space.shape.columns] * (parameter.name == "features"))
+                yield from idea(parameter, _beyond(parameter, value, options, higher, space), higher)
+    if "features" not in space.grid and space.shape.columns >= 10 and not family.takes_frame:
+        kept = sorted({max(2, space.shape.columns // part) for part in (3, 10)})
+        yield from idea(space.parameters["features"], kept, False)
+
+
+def _beyond(parameter: Parameter, value: Any, usual: Any, higher: bool, space: Space) -> list[Any]:
+    further = sorted((v for v in usual if (v > value if higher else v < value)), reverse=not higher)
+    if further:
+        return further if parameter.on_path else [further[i] for i in (0, 1, 3, 6, 10) if i < len(further)]
+    if parameter.unchecked and len(space.grid[parameter.name]) < 2:
+        return []
+    factor = 2 if isinstance(value, int) else 10
+    step = value + (1 if higher else -1) if parameter.whole and not parameter.log else value * factor ** (1 if higher else -1)
+    step = round(step) if isinstance(value, int) else float(f"{step:.3g}")
+    most = space.shape.columns if parameter.name == "features" else parameter.most
+    return [step] if step != value and parameter.least <= step <= most else []
+
+
+def _other_families(bench: Bench) -> Iterator[Idea]:
+    shape, searched = bench.space(bench.chosen.family).shape, bench.searched.final.search.families
+    for family in (FAMILIES[name] for name in _RIVALS if name not in searched):
+        if (family.classification if shape.classes else family.regression) and not family.unavailable():
+            space = Space(Request(family, {}), shape, bench.session.plan.settings.seed)
+            for candidate in space.first(1 if family.name == "boosting" else 2):
+                yield Idea(candidate, space.seconds(candidate), None)

@@ -1,0 +1,59 @@
+"""Fills in the lines that the fitting graphs need and the search happened not to try."""
+
+from dataclasses import dataclass
+
+from ..families.base import Parameter
+from ..search.choice import Pick
+from ..search.space import Candidate, Space
+from ..search.trial import Trial
+from .bench import Bench, up_to_point
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Trials of one family on the same splits, which pass through its best point."""
+
+    best: Pick
+    space: Space
+    trials: list[Trial]
+    splits: int
+
+
+def graphed(space: Space) -> list[Parameter]:
+    """The settings that get a fitting graph."""
+
+    def is_graphed(parameter: Parameter) -> bool:
+        if parameter.unchecked:
+            return all(isinstance(value, int | float) for value in space.grid[parameter.name])
+        return bool(parameter.simpler) and (parameter.plain is None or parameter.name in space.request.given)
+
+    return [p for p in space.parameters.values() if (p.on_path or p.name in space.grid) and is_graphed(p)]
+
+
+def sweep_families(bench: Bench) -> dict[str, list[Sweep]]:
+    """For each family, its trials in the final study, and more where a line through its best has gaps."""
+    sweeps = {}
+    for family, choice in bench.searched.final.by_family.items():
+        best, search = choice.picks[0], bench.searched.final.search.families[family]
+        tried = [trial for trial in search.trials if not trial.error]
+        sweeps[family] = [Sweep(best, search.space, tried, len(bench.judge.parts))]
+        lines = _lines(search.space, best)
+        reached = {t.candidate.key for t in search.trials if t.error or len(t.validation) > best.point}
+        missing = [candidate for candidate in lines if candidate.key not in reached]
+        if not missing or not (search.space.request.named or family == bench.chosen.family):
+            continue
+        judge = bench.within(bench.judge, sum(map(search.space.seconds, missing)), 0.15)
+        whole = judge is bench.judge
+        trials = bench.run([(up_to_point(candidate, best), [judge]) for candidate in (missing if whole else lines)])
+        sweeps[family].append(Sweep(best, search.space, [*tried * whole, *filter(None, trials)], len(judge.parts)))
+    return sweeps
+
+
+def _lines(space: Space, best: Pick) -> list[Candidate]:
+    held = space.complete({}) | dict(best.trial.candidate.params)
+    varied = (
+        space.candidate(held | {parameter.name: value})
+        for parameter in graphed(space)
+        for value in space.grid.get(parameter.name, [])
+    )
+    return list({candidate.key: candidate for candidate in varied}.values())

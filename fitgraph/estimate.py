@@ -1,0 +1,155 @@
+"""The nested estimate: each outer fold, scored by the model that its own study chose."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .model.arrays import Array
+from .model.decision import sharpen
+from .plan import Problem
+from .baseline import constant_predictions, last_values
+from .scoring.intervals import Gain, Interval, Spread, interval
+from .scoring.metrics import Measured, Truth
+from .scoring.scorer import Scorer
+from .search.choice import Choice, Pick
+from .search.nested import Searched
+from .search.schedule import Part, unwatched
+from .search.session import Session
+from .search.trial import truth_of
+from .search.workspace import Job, Workspace
+from .splits.schemes import Split
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Predictions for the scored rows of some splits, split after split."""
+
+    splits: list[Split]
+    predictions: Array
+    answers: Array
+    truth: Truth
+
+    def measure(self, scorer: Scorer) -> Measured:
+        return scorer.measure_answers(self.predictions, self.answers, self.truth)
+
+    def gain_over(self, other: "Scored", scorer: Scorer) -> Gain:
+        return Gain.of(scorer, self.measure(scorer), other.measure(scorer), self.truth)
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """A model's score in every metric that suits the task, beside the baselines."""
+
+    scored: Scored
+    intervals: dict[str, Interval]
+    spreads: dict[str, Spread]
+    constant: Scored
+    baseline: float
+    last_value: float | None
+
+
+@dataclass(frozen=True)
+class Standing:
+    family: str
+    score: float
+    behind: Gain  # what the whole procedure gains over this family alone
+    chosen: int  # outer folds that chose it
+
+
+@dataclass(frozen=True)
+class Estimate:
+    validated: Assessment  # by the outer folds, or without them by the final study's own splits
+    is_nested: bool
+    leaderboard: list[Standing]
+    columns_used: dict[str, int]  # outer folds that kept each column
+
+
+def assess(
+    problem: Problem,
+    scored: Scored,
+    steady: Callable[[Scorer, Spread], Spread] = lambda _, spread: spread,
+    better: Callable[[Scorer, float], float] = lambda *_: 0.0,
+) -> Assessment:
+    intervals, spreads = {}, {}
+    for scorer in problem.scorer.suited():
+        if np.isfinite((measured := scored.measure(scorer)).value):
+            spreads[scorer.name], value = Spread.of(scorer, measured, scored.truth), float(measured.value)
+            intervals[scorer.name] = interval(scorer, value, steady(scorer, spreads[scorer.name]), better(scorer, value))
+    constant = Scored(scored.splits, *constant_predictions(problem, scored.splits), scored.truth)
+    last = last_values(problem, scored.splits)
+    last_value = None if last is None else float(problem.scorer.measure_answers(last, last, scored.truth).value)
+    return Assessment(scored, intervals, spreads, constant, float(constant.measure(problem.scorer).value), last_value)
+
+
+def nested_estimate(session: Session, searched: Searched) -> Estimate:
+    plan, final, scorer = session.plan, searched.final, session.plan.problem.scorer
+    splits = [study.outer for study in plan.outer if study.outer] or session.judges[-1].study.splits
+    parts = [judge.outer for judge in session.judges if judge.outer] or session.judges[-1].parts
+    truth = truth_of(plan.problem, [split.scored for split in splits])
+    started: dict[tuple[str, int, int], Callable[[], Array]] = {}
+
+    def start(pick: Pick, place: int) -> Callable[[], Array]:
+        trial, known = pick.trial, pick.trial.outer
+        if known is not None and pick.point == trial.best:
+            return lambda: known
+        if (key := (trial.candidate.key, pick.point, place)) not in started:
+            started[key] = session.evaluator.predictions(trial.candidate, parts[place], pick.point)
+        return started[key]
+
+    def score(choices: list[Choice]) -> Scored:
+        waits = [[(pick, start(pick, place)) for pick in choice.picks] for place, choice in enumerate(choices)]
+        predictions = [
+            np.sum([pick.share * sharpen(wait(), pick.sharpness, scorer.classes) for pick, wait in picks], axis=0)
+            for picks in waits
+        ]
+        answers = [choice.decision.answer(own, scorer.classes) for choice, own in zip(choices, predictions)]
+        return Scored(splits, np.concatenate(predictions), np.concatenate(answers), truth)
+
+    if not searched.outer:
+        return Estimate(assess(plan.problem, score([final.choice] * len(splits))), False, [], {})
+
+    chosen = [outcome.choice for outcome in searched.outer]
+    scored = score(chosen)
+    leaderboard = []
+    for family in final.by_family:
+        if all(family in outcome.by_family for outcome in searched.outer):
+            alone = score([outcome.by_family[family] for outcome in searched.outer])
+            times = sum(outcome.best_single.family == family for outcome in searched.outer)
+            leaderboard.append(Standing(family, float(alone.measure(scorer).value), scored.gain_over(alone, scorer), times))
+    leaderboard.sort(key=lambda standing: scorer.loss(standing.score))
+
+    # The outer studies train on one fold fewer than the final one, so their gap is one step of learning.
+    step = max(0.0, scorer.loss(np.mean([choice.score for choice in chosen])) - scorer.loss(final.choice.score))
+    share = min(1.0, step / max(scorer.loss(final.choice.score), 1e-300))
+
+    def better(other: Scorer, value: float) -> float:
+        squared = [name in ("mse", "r2") for name in (other.name, scorer.name)]
+        return float(other.loss(value) * share * 2.0 ** (squared[0] - squared[1]))
+
+    validated = assess(plan.problem, scored, better=better)
+    return Estimate(validated, True, leaderboard, _columns_used(session, searched, parts))
+
+
+def _used(workspace: Workspace, job: Job, point: int) -> Array | None:
+    return workspace.member(job, point).columns_used()
+
+
+def _columns_used(session: Session, searched: Searched, parts: list[Part]) -> dict[str, int]:
+    def selects(pick: Pick) -> bool:
+        return "features" in pick.params or pick.family == "lasso" or bool(pick.params.get("l1_ratio"))
+
+    picks = [outcome.best_single.picks[0] for outcome in searched.outer]
+    if not any(map(selects, [*picks, searched.final.best_single.picks[0]])):
+        return {}
+    runner, names = session.evaluator.runner, session.plan.data.schema.names
+    waits = [
+        runner.submit(part.training_set.key, _used, Job(pick.trial.candidate, unwatched(part.training_set.train)), pick.point)
+        if selects(pick)
+        else lambda: None
+        for pick, part in zip(picks, parts)
+    ]
+    counts = np.zeros(len(names), dtype=int)
+    for wait in waits:
+        counts[slice(None) if (used := wait()) is None else used] += 1
+    return {names[index]: int(counts[index]) for index in np.argsort(-counts, kind="stable") if counts[index]}

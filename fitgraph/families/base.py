@@ -1,0 +1,169 @@
+"""The interface between the search and a model family."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import ceil, floor, inf, log10
+from typing import Any, Literal
+
+import numpy as np
+
+from ..model.arrays import Array
+from ..model.member import Predictor
+
+Params = Mapping[str, Any]
+Grid = Mapping[str, Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    simpler: Literal["low", "high"] | None = None  # None where it is not about complexity
+    on_path: bool = False  # one fit scores all its values
+    whole: bool = False
+    log: bool = False
+    least: float = 0
+    most: float = inf
+    choices: tuple[str, ...] = ()
+    plain: Any = None  # its value when the user sets other parameters but not this one; None to search it
+    unchecked: bool = False  # any object will do
+
+
+def count(name: str, simpler: Literal["low", "high"], **more: Any) -> Parameter:
+    return Parameter(name, simpler, **{"whole": True, "log": True, "least": 1, **more})
+
+
+def penalty(**more: Any) -> Parameter:
+    return Parameter("lambda", "high", log=True, **more)
+
+
+SCALE = Parameter("scale", choices=("column", "common"), plain="column")
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What default ranges and costs may depend on. All but `rows` comes from one study's own rows."""
+
+    rows: int  # development rows, alike for all studies so that their candidates match
+    columns: int
+    quantities: int
+    flags: int
+    classes: int  # 0 for regression
+    target_spread: float
+    one_unit: bool  # the number columns seem to share a unit
+
+    @property
+    def width(self) -> int:
+        return self.quantities + self.flags
+
+    @property
+    def outputs(self) -> int:
+        return self.classes if self.classes > 2 else 1
+
+    @property
+    def scales(self) -> list[str]:
+        return ["common", "column"] if self.one_unit else ["column"]
+
+
+@dataclass(frozen=True)
+class Training:
+    """Prepared rows for one fit."""
+
+    x: Any
+    y: Array  # numbers, or positions among the classes present
+    weights: Array | None  # with mean 1
+    watched: Any  # the rows that the path predicts; they never affect the fit
+    quantities: int  # leading columns of x that are not 0/1 flags
+    classes: int
+    seed: int
+    quantile: float | None  # the quantile of the target that the metric asks for
+    table_order: Array  # the columns of x in the order that the user's table has them
+    check_time: Callable[[], None]  # raises once the search must stop
+
+
+class Path(ABC):
+    """One fit. Its points are the product of the path's values, each list running simplest first."""
+
+    @abstractmethod
+    def predictions(self, points: int) -> Array:
+        """Predictions for the watched rows at the first `points` points."""
+
+    @abstractmethod
+    def predictor(self, point: int) -> Predictor:
+        """The model at one point, which predicts exactly what was scored there."""
+
+
+class Walk(Path):
+    """A path that is fitted point by point, and no further than it is read."""
+
+    def __init__(self, steps: Iterator[tuple[Predictor, Array | None]], watched: Any) -> None:
+        self._steps, self._watched = steps, watched
+        self._taken: list[tuple[Predictor, Array | None]] = []
+
+    def predictor(self, point: int) -> Predictor:
+        while len(self._taken) <= point:
+            self._taken.append(next(self._steps))
+        return self._taken[point][0]
+
+    def predictions(self, points: int) -> Array:
+        self.predictor(points - 1)
+        for point, (predictor, known) in enumerate(self._taken[:points]):
+            if known is None:
+                self._taken[point] = predictor, predictor(self._watched)
+        return np.array([known for _, known in self._taken[:points]])
+
+
+class Family(ABC):
+    name: str
+    parameters: tuple[Parameter, ...]  # the most telling complexity setting first
+    regression = classification = True
+    by_default = True  # searched when the user names no families, if the budget allows
+    trials = 8  # the default budget for each study
+    patience: int | None = None  # path points without progress before a study stops reading
+    uncalibrated = False  # its probabilities need a sharpness chosen inside the folds
+    takes_frame = False  # prepares its own columns
+
+    @abstractmethod
+    def defaults(self, shape: Shape, params: Params) -> Grid:
+        """Default values of every parameter. Those on the path may depend on the fit's `params`."""
+
+    @abstractmethod
+    def fit(self, data: Training, params: Params, path: Grid) -> Path: ...
+
+    @abstractmethod
+    def seconds(self, shape: Shape, params: Params, path: Grid) -> float:
+        """A rough time for one fit on one core. Budgets use it, as a clock would not be repeatable."""
+
+    def starters(self, shape: Shape) -> list[Params]:
+        """Settings worth trying first, best bet first."""
+        return []
+
+    def relevant(self, params: Params) -> Params:
+        """`params` without those that the others make idle."""
+        return params
+
+    def expanded_width(self, shape: Shape, params: Params) -> int:
+        """Columns of the largest matrix that a fit holds."""
+        return shape.width
+
+    def unavailable(self) -> str | None:
+        """Why the family cannot run on this machine."""
+        return None
+
+    def requirements(self) -> list[str]:
+        """Modules, beyond the usual ones, that its shipped model imports."""
+        return []
+
+
+def decades(low: float, high: float, per_decade: int = 2) -> list[float]:
+    """A fixed logarithmic lattice, so that studies with like ranges share their fits."""
+    steps = range(floor(log10(low) * per_decade + 1e-9), ceil(log10(high) * per_decade - 1e-9) + 1)
+    return [float(f"{10 ** (step / per_decade):.3g}") for step in steps]
+
+
+def decade_above(value: float) -> float:
+    return float(10.0 ** ceil(log10(value))) if value > 0 else 1.0
+
+
+def up_to(values: Sequence[int], most: float) -> list[int]:
+    return [value for value in values if value <= most] or [values[0]]

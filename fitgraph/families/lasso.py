@@ -1,0 +1,69 @@
+"""Lasso and elastic net: each lambda starts from the solution before it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..model.arrays import Array
+from .active_set import minimise_l1
+from .base import Grid, Parameter, Params, Path, Shape, Training, Walk, decade_above, decades, penalty
+from .linear import DEGREE, Linear, LinearFamily, default_degrees, least_squares_problem
+from .ridge import ridge_coefficients
+
+
+class Lasso(LinearFamily):
+    name = "lasso"
+    classification = False
+    parameters: tuple[Parameter, ...] = (DEGREE, penalty(on_path=True))
+
+    def defaults(self, shape: Shape, params: Params) -> Grid:
+        # On scaled columns, no lambda above the target's spread leaves a coefficient.
+        most = decade_above(shape.target_spread)
+        least = most * (1e-3 if shape.width > shape.rows / 2 else 1e-5)
+        return {"degree": default_degrees(shape, 10, 2e8), "lambda": decades(least, most, 4)}
+
+    def seconds(self, shape: Shape, params: Params, path: Grid) -> float:
+        width = self.expanded_width(shape, params)
+        side = min(width, shape.rows)
+        solving = len(path["lambda"]) * (1.5e-4 + side**2 * 4e-8 + side * width * 5e-9)
+        return 1e-3 + shape.rows * (5e-7 + width * (8e-9 + side * 3e-11)) + solving
+
+    def fit(self, data: Training, params: Params, path: Grid) -> Path:
+        return Walk(_steps(data, params["degree"], params.get("l1_ratio", 1.0), path), None)
+
+
+class ElasticNet(Lasso):
+    name = "elastic_net"
+    by_default = False
+    parameters = (*Lasso.parameters, Parameter("l1_ratio", most=1, plain=0.5))
+
+    def defaults(self, shape: Shape, params: Params) -> Grid:
+        return {**super().defaults(shape, params), "l1_ratio": [0.2, 0.5, 0.8]}
+
+
+def _steps(data: Training, degree: int, l1_ratio: float, path: Grid) -> Iterator[tuple[Linear, Array]]:
+    terms, x, y, intercept = least_squares_problem(data, degree)
+    rows, width = x.shape
+    gram = x.T @ x if width <= 2 * rows else None
+    linear, watched, weights, l2 = y @ x, terms(data.watched), np.zeros(width), 0.0
+
+    def block(active: Array) -> Array:
+        if gram is None:
+            matrix = (columns := x[:, active]).T @ columns
+        else:
+            matrix = gram.take(active, axis=0).take(active, axis=1)
+        matrix.flat[:: len(active) + 1] += l2
+        return np.asarray(matrix)
+
+    def times(w: Array) -> Array:
+        return np.asarray((x @ w @ x if gram is None else gram @ w) + l2 * w)
+
+    for strength in path["lambda"]:
+        data.check_time()
+        l1, l2 = rows * strength * l1_ratio, rows * strength * (1 - l1_ratio)
+        if l1:
+            weights = minimise_l1(block, times, linear, np.full(width, l1), weights)
+        else:
+            weights = ridge_coefficients(x, y, np.array([l2]), data.quantities)[0]
+        model = Linear(terms, weights[:, None], intercept, sparse=l1 > 0)
+        yield model, model.on_terms(watched)

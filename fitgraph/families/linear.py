@@ -1,0 +1,64 @@
+"""What the linear families share: polynomial terms, and the shipped model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model.arrays import Array, mean, probabilities
+from ..model.scaling import Polynomial, term_count
+from .base import Family, Parameter, Params, Shape, Training
+
+DEGREE = Parameter("degree", "low", whole=True, least=1, most=50)
+
+
+@dataclass(frozen=True)
+class Linear:
+    terms: Polynomial
+    coefficients: Array  # terms by outputs
+    intercept: Array
+    classes: int = 0
+    sparse: bool = False
+
+    def __call__(self, x: Array) -> Array:
+        return self.on_terms(self.terms(x))
+
+    def on_terms(self, terms: Array) -> Array:
+        return probabilities(terms @ self.coefficients + self.intercept, self.classes)
+
+    @property
+    def used(self) -> Array | None:
+        """The columns that an L1 penalty left in."""
+        return self.terms.involves(self.coefficients.any(axis=1)) if self.sparse else None
+
+
+class LinearFamily(Family):
+    trials = 30
+
+    def expanded_width(self, shape: Shape, params: Params) -> int:
+        return term_count(shape.quantities, params["degree"]) + shape.flags
+
+    def starters(self, shape: Shape) -> list[Params]:
+        return [{"degree": 1}, {"degree": 2}]
+
+
+def default_degrees(shape: Shape, highest: int, work: float) -> list[int]:
+    """Degrees whose terms the rows can support, while rows x terms^2 stays under `work`."""
+
+    def affordable(degree: int) -> bool:
+        terms = term_count(shape.quantities, degree)
+        room = min(700, 4 * shape.rows) if degree == 2 else min(170, shape.rows)
+        return 0 < terms <= room and shape.rows * ((terms + shape.flags) * shape.outputs) ** 2 <= work
+
+    highest = highest if shape.quantities == 1 else min(highest, 8)
+    return [1, *filter(affordable, range(2, highest + 1))]
+
+
+def least_squares_problem(data: Training, degree: int) -> tuple[Polynomial, Array, Array, Array]:
+    """The terms, their centred and weighted matrix, the matching target, and the intercept."""
+    terms = Polynomial(data.quantities, degree)
+    x, intercept = terms.fit_transform(data.x, data.weights), mean(data.y, data.weights)
+    y = data.y - intercept
+    if data.weights is not None:
+        root = np.sqrt(data.weights)
+        x, y = x * root[:, None], y * root
+    return terms, x, y, intercept

@@ -1,0 +1,92 @@
+"""What the network families share: their settings, and a shipped model that needs only NumPy."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model.arrays import Array, probabilities
+from ..model.scaling import Scale
+from .base import SCALE, Family, Grid, Parameter, Params, Path, Shape, Training, Walk, count, penalty
+
+Layers = list[tuple[Array, Array]]
+
+
+@dataclass(frozen=True)
+class Network:
+    scale: Scale
+    layers: Layers
+    classes: int
+    centre: float
+    spread: float
+
+    def __call__(self, x: Array) -> Array:
+        return self.on_scaled(self.scale(x))
+
+    def on_scaled(self, x: Array) -> Array:
+        for weights, bias in self.layers[:-1]:
+            x = np.maximum(x @ weights + bias, 0)
+        weights, bias = self.layers[-1]
+        return probabilities(x @ weights + bias, self.classes) * self.spread + self.centre
+
+
+def batch_size(rows: int) -> int:
+    """Small tables get small batches, so that an epoch still takes several steps."""
+    return min(rows, max(16, min(200, rows // 8)))
+
+
+class NetworkFamily(Family):
+    trials = 6
+    patience = 3
+    parameters: tuple[Parameter, ...] = (
+        count("width", "low"),
+        count("layers", "low", log=False),
+        count("epochs", "low", on_path=True),
+        penalty(),
+        Parameter("learning_rate", log=True, least=1e-8, plain=0.003),
+        SCALE,
+    )
+
+    def defaults(self, shape: Shape, params: Params) -> Grid:
+        return {
+            "width": [4, 16, 64, 256],
+            "layers": [1, 2],
+            "epochs": [1, 2, 3, 5, 7, 10, 15, 20, 30, 40, 55, 75, 100, 140, 200],
+            "lambda": [1e-4, 0.01, 0.1, 1.0],
+            "learning_rate": [0.003],
+            "scale": shape.scales,
+        }
+
+    def starters(self, shape: Shape) -> list[Params]:
+        sizes = [(64, 2, 0.1), (16, 1, 0.01), (256, 1, 0.1), (64, 1, 1.0)]
+        return [{"width": w, "layers": n, "lambda": decay, "scale": shape.scales[0]} for w, n, decay in sizes]
+
+    def expanded_width(self, shape: Shape, params: Params) -> int:
+        return int(max(shape.width, params["width"]))
+
+    def seconds(self, shape: Shape, params: Params, path: Grid) -> float:
+        weights = params["width"] * (shape.width + shape.outputs + (params["layers"] - 1) * params["width"])
+        steps = shape.rows * 0.7 / batch_size(shape.rows)
+        epoch = 4e-4 + steps * (1.2e-4 + weights * 4e-9) + shape.rows * (weights * 6e-11 + 2e-7)
+        return float(min(max(path["epochs"]), 120) * epoch)
+
+    def fit(self, data: Training, params: Params, path: Grid) -> Path:
+        return Walk(self._steps(data, params, path), None)
+
+    def _steps(self, data: Training, params: Params, path: Grid) -> Iterator[tuple[Network, Array]]:
+        scale = Scale(data.x, data.quantities, data.weights, params["scale"] == "common")
+        centre, spread = (0.0, 1.0) if data.classes else (data.y.mean(), data.y.std() or 1.0)
+        y = data.y if data.classes else ((data.y - centre) / spread).astype(np.float32)
+        epochs, watched = self.train(data, scale(data.x).astype(np.float32), y, params), scale(data.watched)
+        for done, wanted in zip([0, *path["epochs"]], path["epochs"]):
+            for _ in range(wanted - done):
+                data.check_time()
+                layers = next(epochs)
+            copied = [(weights.astype(float), bias.astype(float)) for weights, bias in layers]
+            model = Network(scale, copied, data.classes, centre, spread)
+            yield model, model.on_scaled(watched)
+
+    @abstractmethod
+    def train(self, data: Training, x: Array, y: Array, params: Params) -> Iterator[Layers]:
+        """The layers after each epoch, without end."""

@@ -1,0 +1,48 @@
+"""Everything that a run dropped, guessed or doubts. docs/findings.md explains each code."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+Grave = Literal["leak", "repeated_identifier", "late_labels", "copies_across_split", "test_worn"]
+Caution = Literal[
+    "drift",
+    "few_units",
+    "rare_class",
+    "failed_trials",
+    "time_limit",
+    "rows_left_out",
+    "unreadable_cells",
+    "infinite_cells",
+]
+Note = Literal[
+    "task_inferred",
+    "positive_inferred",
+    "columns_unused",
+    "copies",
+    "spellings_merged",
+    "file_layout",
+    "rows_between",
+    "search_sampled",
+    "family_left_out",
+]
+Code = Grave | Caution | Note
+CODES: tuple[str, ...] = (*get_args(Grave), *get_args(Caution), *get_args(Note))
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: Code
+    message: str
+
+
+def is_grave(code: str) -> bool:
+    """Whether the finding means that the scores may be false."""
+    return code in get_args(Grave)
+
+
+def is_note(code: str) -> bool:
+    return code in get_args(Note)
+
+
+def gravest_first(findings: list[Finding]) -> list[Finding]:
+    return sorted(dict.fromkeys(findings), key=lambda finding: CODES.index(finding.code))

@@ -1,0 +1,139 @@
+"""Looks for reasons why a fine score would be false. It reports, and drops nothing."""
+
+import numpy as np
+import pandas as pd
+
+from .errors import listing
+from .findings import Finding
+from .model.arrays import Array, spaced
+from .model.dates import PARTS
+from .tables.dataset import Dataset
+
+_ROWS = 3000
+_LEAST_PAIRS = 30
+# How little of the target may be left unexplained. A fine measurement can honestly come close
+# (petal width nearly tells the iris), while a code or a blank that does so was written afterwards.
+_BY_CODE, _BY_MEASUREMENT, _QUANTITY, _BY_SUM = 0.15, 0.02, 0.002, 1e-6
+
+
+def guard(data: Dataset, development: Array, units: Array) -> list[Finding]:
+    rows = development[spaced(len(development), _ROWS)]
+    leaks = [[name] for name in _single_leaks(data, rows, units[rows])]
+    if (summed := _summed_leak(data, rows)) and not any([name] in leaks for name in summed):
+        leaks.append(summed)
+    findings = [
+        Finding(
+            "leak",
+            f"{listing(names, 8)} {'together give' if len(names) > 1 else 'gives'} the target away. "
+            "If that is not known at prediction time, add it to drop: these scores are then false.",
+        )
+        for names in leaks[:10]
+    ]
+    return [*findings, *_repeated_identifiers(data, units), *_late_labels(data, development)]
+
+
+def _single_leaks(data: Dataset, rows: Array, units: Array) -> list[str]:
+    """Columns along which neighbouring rows, of different units, have nearly the same target."""
+    y, schema, inputs = data.y[rows], data.schema, data.inputs.take(rows)
+
+    def apart(a: Array, b: Array) -> Array:
+        return np.asarray(y[a] != y[b] if data.classes else (y[a] - y[b]) ** 2)
+
+    usual = 1 - (np.bincount(y) ** 2).sum() / len(y) ** 2 if data.classes else 2 * y.var()
+    if data.times is not None:
+        # Yesterday's value is close to today's in any smooth series, and that is no leak.
+        in_time = np.argsort(data.times[rows], kind="stable")
+        usual = min(usual, apart(in_time[1:], in_time[:-1]).mean())
+    if len(rows) <= _LEAST_PAIRS or not usual or (data.classes and usual * len(rows) < 15):
+        return []
+    shuffled = np.random.default_rng(0).permutation(len(rows))
+
+    def unexplained(columns: Array, by_code: bool) -> Array:
+        order = shuffled[np.argsort(columns[shuffled].T, axis=1, kind="stable")]
+        values = np.take_along_axis(columns.T, order, axis=1)
+        step = (values[:, 1:] != values[:, :-1]) & ~np.isnan(values[:, :-1])
+        # Across two codes, rows are no more alike than by chance; a few such borders are to be expected.
+        differs, fair = apart(order[:, 1:], order[:, :-1]), units[order[:, 1:]] != units[order[:, :-1]]
+        few = step.sum(axis=1) < min(40, len(rows) / 10)
+        fair &= ~(step & few[:, None])
+        borders = np.where(few | by_code, 0, max(0, data.classes - 1))
+        share = np.maximum((differs * fair).sum(axis=1) - borders, 0) / np.maximum(fair.sum(axis=1), 1) / usual
+        limit = np.where(few | by_code, _BY_CODE, _BY_MEASUREMENT) if data.classes else _QUANTITY
+        return np.asarray((share < limit) & (fair.sum(axis=1) >= _LEAST_PAIRS))
+
+    plain = len(schema.sources("number", "boolean"))
+    numbers, blank = inputs.numbers[:, :plain], np.isnan(inputs.numbers)
+    gappy = blank.any(axis=0)
+    found = [
+        *schema.number_sources[:plain][unexplained(numbers, False)],
+        *schema.number_sources[gappy][unexplained(blank[:, gappy].astype(float), True)],
+        *schema.sources("category")[unexplained(inputs.codes.astype(float), True)],
+    ]
+    return [schema.columns[source].name for source in sorted(set(found))]
+
+
+def _summed_leak(data: Dataset, rows: Array) -> list[str]:
+    """A few columns of which the target is an exact weighted sum."""
+    plain = len(data.schema.sources("number", "boolean"))
+    if data.classes or not plain or len(rows) < _LEAST_PAIRS or not data.y[rows].std():
+        return []
+    x, y = np.nan_to_num(data.inputs.numbers[rows, :plain]), data.y[rows] - data.y[rows].mean()
+    x, y = (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-300), y / y.std()
+    chosen, rest = list(range(plain)), y
+    if plain > min(200, len(rows) / 3):
+        chosen = []
+        for _ in range(8):
+            chosen.append(int(np.abs(rest @ x).argmax()))
+            rest = y - x[:, chosen] @ np.linalg.lstsq(x[:, chosen], y)[0]
+    x = x[:, chosen]
+    weights = np.linalg.lstsq(x.T @ x, y @ x, rcond=1e-12)[0]
+    if np.mean((y - x @ weights) ** 2) > _BY_SUM:
+        return []
+    sources = data.schema.number_sources[np.array(chosen)[np.abs(weights) > 1e-3]]
+    return [data.schema.columns[source].name for source in sorted(set(sources))]
+
+
+def _repeated_identifiers(data: Dataset, units: Array) -> list[Finding]:
+    if data.groups is not None or data.times is not None:
+        return []
+    findings = []
+    for name, cells in data.identifiers.items():
+        pairs = pd.DataFrame({"value": cells.to_numpy(), "unit": units}).dropna().drop_duplicates()
+        if repeats := pairs["value"].duplicated().sum():
+            message = (
+                f"{name!r} looks like an identifier, and {repeats:,} row(s) repeat one. Rows of one case may be "
+                f"on both sides, which flatters the scores; set group to {name!r}, or set time."
+            )
+            findings.append(Finding("repeated_identifier", message))
+    return findings
+
+
+def _late_labels(data: Dataset, development: Array) -> list[Finding]:
+    """Whether events become far rarer at the latest dates than in any stretch before."""
+    if data.times is not None:
+        # The latest rows are the test rows, so this warning about their score has to read them.
+        clocks, y = {data.roles.single["time"]: data.times}, data.y
+    else:
+        first, y = len(data.schema.sources("number", "boolean")), data.y[development]
+        elapsed = data.inputs.numbers[:, first :: len(PARTS)][development].T
+        clocks = {data.schema.columns[s].name: days for s, days in zip(data.schema.sources("date"), elapsed)}
+    if not clocks:
+        return []
+    events = y != (np.bincount(y).argmax() if data.classes > 2 else 0)
+    for name, clock in clocks.items():
+        known = ~np.isnan(clock)
+        for windows in (5, 10, 20, 40):
+            edges = np.unique(np.quantile(clock[known], np.arange(1, windows) / windows, method="higher"))
+            window = np.searchsorted(edges, clock[known], side="right")
+            sizes, counts = np.bincount(window), np.bincount(window, events[known])
+            rates = counts[sizes > 0] / sizes[sizes > 0]
+            if len(rates) < 3:
+                continue
+            usual = np.quantile(rates[:-1], 0.2)
+            if rates[-1] < 0.4 * usual and sizes[-1] * usual - counts[-1] > 3.5 * (sizes[-1] * usual) ** 0.5:
+                message = (
+                    f"The target's rate falls from {np.median(rates[:-1]):.1%} to {rates[-1]:.1%} in the latest "
+                    f"{sizes[-1]:,} rows by {name!r}. If their labels are not in yet, leave those rows out."
+                )
+                return [Finding("late_labels", message)]
+    return []

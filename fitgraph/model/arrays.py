@@ -1,0 +1,57 @@
+"""Array types, and the weighted statistics that fitting and scoring share.
+
+Predictions are shaped (..., rows) for a number or the positive class's probability, and
+(..., rows, classes) for more than two classes. A leading axis runs along a path.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def sigmoid(scores: Array) -> Array:
+    return np.asarray(1 / (1 + np.exp(-np.clip(scores, -500, 500))))
+
+
+def softmax(scores: Array) -> Array:
+    powers = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
+
+
+def probabilities(scores: Array, classes: int) -> Array:
+    """Predictions from scores shaped (..., rows, outputs); `classes` is 0 for regression."""
+    if classes > 2:
+        return softmax(scores)
+    return sigmoid(scores[..., 0]) if classes else scores[..., 0]
+
+
+def one_hot(labels: Array, classes: int) -> Array:
+    return np.asarray(labels[:, None] == np.arange(classes), dtype=float)
+
+
+def as_outputs(y: Array, classes: int) -> Array:
+    """The target in the shape of a prediction."""
+    return one_hot(y, classes) if classes > 2 else y.astype(float)
+
+
+def smoothed(shares: Array, votes: Array | float, extra: float, classes: int) -> Array:
+    """Class shares after `extra` votes are spread evenly, so that no probability is 0."""
+    return np.asarray((shares * votes + extra / classes) / (votes + extra)) if classes else shares
+
+
+def mean(values: Array, weights: Array | None) -> Array:
+    """The weighted mean over the first axis."""
+    return np.asarray(values.mean(axis=0) if weights is None else weights @ values / weights.sum())
+
+
+def quantile(values: Array, share: float, weights: Array | None) -> Array:
+    """The weighted quantile over the last axis."""
+    return np.asarray(np.quantile(values, share, axis=-1, weights=weights, method="inverted_cdf"))
+
+
+def spaced(count: int, most: int) -> Array:
+    """Up to `most` positions, evenly spread over `count`."""
+    return np.arange(count) if count <= most else np.arange(most) * count // most

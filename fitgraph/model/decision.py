@@ -1,0 +1,41 @@
+"""From a model's raw output to what it answers."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array, sigmoid, softmax
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A rule chosen inside the folds. On a path, each field has a leading axis of points."""
+
+    shift: Any = None  # added to a number, where too much and too little cost differently
+    threshold: Any = None  # the probability above which the positive class is predicted
+    costs: Any = None  # actual by predicted class; the cheapest class is predicted
+
+    def at(self, point: int) -> "Decision":
+        parts = (getattr(self, part.name) for part in fields(self))
+        return Decision(*(None if part is None else part[point] for part in parts))
+
+    def answer(self, predictions: Array, classes: int) -> Array:
+        """Numbers, or class positions."""
+        if not classes:
+            return predictions if self.shift is None else predictions + np.asarray(self.shift)[..., None]
+        if classes == 2:
+            return np.asarray(predictions > np.asarray(0.5 if self.threshold is None else self.threshold)[..., None])
+        if self.costs is None:
+            return np.asarray(predictions.argmax(axis=-1))
+        return np.asarray((predictions @ self.costs).argmin(axis=-1))
+
+
+def sharpen(predictions: Array, sharpness: Any, classes: int) -> Array:
+    """Probabilities with their log-odds multiplied. The likeliest class stays the same."""
+    if sharpness is None:
+        return predictions
+    logs, factor = np.log(np.maximum(predictions, 1e-300)), np.asarray(sharpness)[..., None]
+    if classes > 2:
+        return softmax(logs * factor[..., None])
+    return sigmoid((logs - np.log(np.maximum(1 - predictions, 1e-300))) * factor)

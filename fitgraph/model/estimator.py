@@ -1,0 +1,114 @@
+"""The shipped model: a scikit-learn estimator that takes raw rows."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import ClassifierTags, RegressorTags
+
+from ..errors import InputError
+from .arrays import Array
+from .decision import Decision
+from .member import Member
+from .schema import Inputs, Schema
+
+_ROWS_AT_ONCE = 20_000
+
+
+class Model(BaseEstimator):  # type: ignore[misc]
+    """The chosen model. `recipe` holds what was chosen, so that a clone can be fitted on other rows."""
+
+    def __init__(self, recipe: dict[str, Any]) -> None:
+        self.recipe = recipe
+
+    def adopt(self, schema: Schema, members: list[Member]) -> Self:
+        self.schema_, self.members_ = schema, members
+        self.feature_names_in_ = np.array(schema.names, dtype=object)
+        self.n_features_in_ = len(schema.names)
+        if self._labels is not None:
+            self.classes_ = np.sort(self._labels)
+        return self
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fits the same settings on other rows. Unlike predicting, this needs fitgraph installed."""
+        from fitgraph.shipping import refit
+
+        return self.adopt(*refit(self.recipe, self._frame(X), y, sample_weight))
+
+    def predict(self, X: Any) -> Array:
+        return self.answers(self.raw(self._inputs(X)))
+
+    @property
+    def predict_proba(self) -> Any:
+        """Probabilities, with a column for each of `classes_`."""
+        if self._labels is None:
+            raise AttributeError("A regression model has no predict_proba.")
+        return self._predict_proba
+
+    def _predict_proba(self, X: Any) -> Array:
+        return self._by_class(self.raw(self._inputs(X)))
+
+    def predict_table(self, X: Any) -> pd.DataFrame:
+        """`prediction`, and `probability_<label>` for each class."""
+        raw = self.raw(self._inputs(X))
+        return pd.DataFrame({"prediction": self.answers(raw), **self.probability_columns(raw)})
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        measure = r2_score if self._labels is None else accuracy_score
+        return float(measure(y, self.predict(X), sample_weight=sample_weight))
+
+    def raw(self, inputs: Inputs) -> Array:
+        if not len(inputs):
+            raise InputError("The data has no rows to predict.")
+        pieces = (inputs.take(slice(i, i + _ROWS_AT_ONCE)) for i in range(0, len(inputs), _ROWS_AT_ONCE))
+        shares = [member["share"] for member in self.recipe["members"]]
+        return np.concatenate(
+            [sum(s * m.predict(piece) for s, m in zip(shares, self.members_)) for piece in pieces]
+        )
+
+    def answers(self, raw: Array) -> Array:
+        decision, labels = Decision(**self.recipe["decision"]), self._labels
+        if labels is None:
+            return decision.answer(raw, 0)
+        return np.asarray(labels[decision.answer(raw, len(labels)).astype(int)])
+
+    def probability_columns(self, raw: Array) -> dict[str, Array]:
+        if self._labels is None:
+            return {}
+        return {f"probability_{label}": p for label, p in zip(self.classes_, self._by_class(raw).T)}
+
+    def _by_class(self, raw: Array) -> Array:
+        shares = raw if raw.ndim == 2 else np.column_stack([1 - raw, raw])
+        return np.asarray(shares[:, np.argsort(self.recipe["labels"])])
+
+    @property
+    def _labels(self) -> Array | None:
+        """The classes in the members' order, which puts the positive class last."""
+        labels: Array | None = self.recipe["labels"]
+        return labels
+
+    def _inputs(self, X: Any) -> Inputs:
+        return self.schema_.read(self._frame(X))
+
+    def _frame(self, X: Any) -> pd.DataFrame:
+        frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
+        if not frame.columns.equals(pd.RangeIndex(frame.shape[1])):
+            return frame
+        for names in (self.recipe["offered"], [column["name"] for column in self.recipe["columns"]]):
+            if len(names) == frame.shape[1]:
+                return frame.set_axis(names, axis=1)
+        return frame
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if self._labels is None:
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        else:
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        tags.target_tags.required = tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        return f"Model({' + '.join(member['family'] for member in self.recipe['members'])})"

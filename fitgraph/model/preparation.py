@@ -1,0 +1,113 @@
+"""Imputation and encoding, learned from one set of training rows."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import KFold
+from sklearn.preprocessing import TargetEncoder
+
+from .arrays import Array, mean, one_hot
+from .schema import Inputs, Schema
+
+ONE_HOT_LEVELS = 64
+FREQUENT_LEVELS = 16
+WORDS = 64
+
+
+class Preparation:
+    """Turns inputs into a complete matrix: first `quantities` columns to scale, then 0/1 flags."""
+
+    def fit_transform(
+        self, schema: Schema, inputs: Inputs, y: Array, classes: int, weights: Array | None, seed: int
+    ) -> Array:
+        self._learn_numbers(inputs.numbers)
+        self._learn_categories(inputs.codes)
+        self.words = [_telling_words(words, y, classes, weights) for words in inputs.words]
+        encoded = np.empty((len(inputs), 0))
+        if self.many_levels:
+            kind = "continuous" if classes <= 2 else "multiclass"
+            # Cross-fitted, or a rare level would hand the model its own row's target.
+            folds = KFold(5, shuffle=True, random_state=seed)
+            self.encoder = TargetEncoder(target_type=kind, cv=folds)
+            encoded = self.encoder.fit_transform(inputs.codes[:, self.many_levels], y)
+
+        numbers, categories = schema.number_sources, schema.sources("category")
+        quantities = [
+            numbers[self.varying],
+            categories[list(self.pairs)],
+            categories[self.many_levels].repeat(encoded.shape[1] // max(1, len(self.many_levels))),
+        ]
+        flags = [
+            numbers[self.gappy],
+            *(np.full(len(levels), categories[column]) for column, levels in self.levels.items()),
+            *(np.full(len(words), source) for source, words in zip(schema.sources("text"), self.words)),
+        ]
+        self.quantities = sum(map(len, quantities))
+        self.sources: Array = np.concatenate([*quantities, *flags]).astype(int)
+        return self._matrix(inputs, encoded)
+
+    def transform(self, inputs: Inputs) -> Array:
+        encoded = np.empty((len(inputs), 0))
+        if self.many_levels:
+            encoded = self.encoder.transform(inputs.codes[:, self.many_levels])
+        return self._matrix(inputs, encoded)
+
+    def _learn_numbers(self, numbers: Array) -> None:
+        blanks = np.isnan(numbers).sum(axis=0)
+        self.varying = np.flatnonzero(np.fmax.reduce(numbers, axis=0) > np.fmin.reduce(numbers, axis=0))
+        self.gappy = np.flatnonzero((blanks > 0) & (blanks < len(numbers)))
+        self.fill = numbers.mean(axis=0)
+        self.fill[self.gappy] = np.nanmean(numbers[:, self.gappy], axis=0)
+
+    def _learn_categories(self, codes: Array) -> None:
+        self.pairs: dict[int, Array] = {}
+        self.levels: dict[int, Array] = {}
+        self.many_levels: list[int] = []
+        for column in range(codes.shape[1]):
+            levels, counts = np.unique(codes[:, column], return_counts=True)
+            if len(levels) == 2:
+                self.pairs[column] = levels
+            elif len(levels) > ONE_HOT_LEVELS:
+                self.many_levels.append(column)
+                self.levels[column] = levels[np.argsort(-counts, kind="stable")[:FREQUENT_LEVELS]]
+            elif len(levels) > 2:
+                self.levels[column] = levels
+
+    def _matrix(self, inputs: Inputs, encoded: Array) -> Array:
+        numbers, codes = inputs.numbers, inputs.codes
+        if len(self.varying) < numbers.shape[1]:
+            numbers = numbers.take(self.varying, axis=1)
+        if (blank := np.isnan(numbers)).any():
+            numbers = np.where(blank, self.fill[self.varying], numbers)
+        if numbers.shape[1] == len(self.sources):
+            return numbers
+        blocks = [
+            numbers,
+            # An unknown third level lies halfway between the two known ones.
+            *(0.5 + (codes[:, [c]] == pair) @ [[-0.5], [0.5]] for c, pair in self.pairs.items()),
+            encoded,
+            np.isnan(inputs.numbers[:, self.gappy]),
+            *(codes[:, [column]] == levels for column, levels in self.levels.items()),
+            *(words[:, chosen].toarray() for words, chosen in zip(inputs.words, self.words)),
+        ]
+        return np.concatenate(blocks, axis=1, dtype=float)
+
+
+def relevance(x: Any, y: Array, classes: int, weights: Array | None) -> Array:
+    """The share of each column's variance that the target explains; it ranks like the F statistic."""
+    share = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
+    if isinstance(x, np.ndarray):
+        x = x - mean(x, weights)
+    variance = (x * x if isinstance(x, np.ndarray) else x.power(2)).T @ share - (x.T @ share) ** 2
+    outputs = one_hot(y, classes) if classes else y[:, None]
+    centred = outputs - share @ outputs
+    size = share @ (outputs if classes else centred**2)
+    explained = (x.T @ (centred * share[:, None])) ** 2 @ (1 / np.maximum(size, 1e-300))
+    return np.asarray(explained / np.maximum(variance, 1e-300))
+
+
+def _telling_words(words: Any, y: Array, classes: int, weights: Array | None) -> Array:
+    present, counts = np.unique(words.indices, return_counts=True)
+    common = present[(counts >= 5) & (counts < len(y))]
+    strength = relevance(words[:, common], y, classes, weights)
+    return np.asarray(common[np.argsort(-strength, kind="stable")[:WORDS]])

@@ -1,0 +1,71 @@
+"""Scaling and polynomial terms, learned from training rows."""
+
+from math import comb
+
+import numpy as np
+
+from .arrays import Array, mean
+
+
+class Scale:
+    """Centres and scales the leading `quantities` columns. Flags keep their 0 and 1."""
+
+    def __init__(self, x: Array, quantities: int, weights: Array | None, common: bool = False) -> None:
+        self.centre = mean(x, weights)
+        centred = x - self.centre
+        variance = mean(np.square(centred, out=centred), weights)
+        if common and quantities:
+            variance[:quantities] = variance[:quantities].mean()
+        variance[quantities:] = 1
+        # A column that varies only by rounding error is constant: scaling would make noise of it.
+        self.factor = np.where(variance > (1e-14 * self.centre) ** 2 + 1e-300, variance, np.inf) ** -0.5
+
+    def __call__(self, x: Array) -> Array:
+        scaled = x - self.centre
+        scaled *= self.factor
+        return np.asarray(scaled)
+
+
+class Polynomial:
+    """Scale, take every product of the quantities up to a degree, and scale again."""
+
+    def __init__(self, quantities: int, degree: int) -> None:
+        self.quantities, self.degree = quantities, degree if quantities else 1
+
+    def fit_transform(self, x: Array, weights: Array | None) -> Array:
+        self.before = Scale(x, self.quantities, weights)
+        if self.degree == 1:
+            return self.before(x)
+        terms = self._terms(self.before(x))
+        self.after = Scale(terms, terms.shape[1] - (x.shape[1] - self.quantities), weights)
+        return self.after(terms)
+
+    def __call__(self, x: Array) -> Array:
+        return self.before(x) if self.degree == 1 else self.after(self._terms(self.before(x)))
+
+    def _terms(self, x: Array) -> Array:
+        """In the order of scikit-learn's PolynomialFeatures, followed by the flags."""
+        count, flags = self.quantities, x.shape[1] - self.quantities
+        terms = np.empty((term_count(count, self.degree) + flags, len(x)))
+        terms[:count] = x[:, :count].T
+        starts, end = list(range(count)), count
+        for _ in range(self.degree - 1):
+            last = end
+            for column, start in enumerate(starts.copy()):
+                starts[column] = end
+                np.multiply(terms[start:last], terms[column], out=terms[end : end + last - start])
+                end += last - start
+        terms[end:] = x[:, count:].T
+        return terms.T
+
+    def involves(self, used_terms: Array) -> Array:
+        """Which input columns appear in the used terms."""
+        columns = len(self.before.centre)
+        if self.degree == 1:
+            return used_terms
+        # A term is zero exactly where one of its factors is.
+        return np.asarray((self._terms(1 - np.eye(columns))[:, used_terms] == 0).any(axis=1))
+
+
+def term_count(quantities: int, degree: int) -> int:
+    return comb(quantities + degree, degree) - 1

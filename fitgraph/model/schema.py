@@ -1,0 +1,156 @@
+"""How raw columns become arrays. Nothing here is learned from the target."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, listing
+from .arrays import Array, spaced
+from .dates import PARTS, date_parts, read_dates
+from .labels import distinct, label_key, read_booleans, read_labels, tidy
+from .numbers import decimal_mark, read_numbers
+
+# Anything larger is a stand-in for infinity, and would overflow single precision.
+LARGEST = 1e30
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: str
+    spelling: str | None = None  # a number's decimal mark, or a date's order
+    levels: dict[str, int] = field(default_factory=dict, repr=False)
+
+    def read(self, cells: pd.Series) -> Any:
+        """Floats, category codes (-1 if unknown), or a sparse matrix of words."""
+        if self.kind == "category":
+            codes, keys = read_labels(cells)
+            return np.array([self._code(key) for key in keys], dtype=np.int32)[codes]
+        if self.kind == "text":
+            return _words(cells)
+        if self.kind == "date":
+            return read_dates(cells, self.spelling)
+        if self.kind == "boolean":
+            return read_booleans(cells)
+        return read_numbers(cells, self._mark(cells))
+
+    def _mark(self, cells: pd.Series) -> str:
+        if pd.api.types.is_numeric_dtype(cells):
+            return "."
+        typed = (cell for cell in cells.iloc[spaced(len(cells), 50)] if isinstance(cell, str))
+        return decimal_mark(map(tidy, typed)) or self.spelling or "."
+
+    def _code(self, key: str) -> int:
+        return self.levels[key] if key in self.levels else self._as_pandas_reads.get(key, -1)
+
+    @cached_property
+    def _as_pandas_reads(self) -> dict[str, int]:
+        """pandas turns 00501 into 501 and NA into a blank before the model sees them."""
+        digits = {key.lstrip("0"): code for key, code in self.levels.items() if key.isdigit() and int(key)}
+        blank = {"": self.levels[key] for key in ("NA", "n/a", "null", "none") if key in self.levels}
+        return digits | blank
+
+
+def _words(cells: pd.Series) -> Any:
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    codes, values = distinct(cells)
+    hasher = HashingVectorizer(n_features=2**18, binary=True, norm=None, alternate_sign=False)
+    return hasher.transform(map(tidy, values))[codes]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    numbers: Array  # booleans and the parts of dates too; NaN where blank
+    codes: Array
+    words: list[Any]
+    frame: pd.DataFrame | None = None  # typed columns, kept only for the user's own code
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, rows: Array | slice) -> "Inputs":
+        frame = None if self.frame is None else self.frame.iloc[rows]
+        return Inputs(self.numbers[rows], self.codes[rows], [words[rows] for words in self.words], frame)
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: Sequence[Column]  # in the user's order
+    keeps_frame: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def sources(self, *kinds: str) -> Array:
+        """Positions of the columns of these kinds, by name, so that their order changes no result."""
+        chosen = [index for index, column in enumerate(self.columns) if column.kind in kinds]
+        return np.array(sorted(chosen, key=lambda index: self.columns[index].name.casefold()), dtype=int)
+
+    @cached_property
+    def number_sources(self) -> Array:
+        """The column behind each column of `Inputs.numbers`."""
+        return np.concatenate([self.sources("number", "boolean"), self.sources("date").repeat(len(PARTS))])
+
+    def read(self, frame: pd.DataFrame) -> Inputs:
+        found = match_columns(self.names, frame.columns)
+        if missing := [name for name in self.names if name not in found]:
+            raise InputError(f"The model needs {listing(missing)}, which the data lacks.")
+        cells = [frame[found[name]] for name in self.names]
+        return self.assemble([column.read(cell) for column, cell in zip(self.columns, cells)], cells)
+
+    def assemble(self, values: Sequence[Any], cells: Sequence[pd.Series]) -> Inputs:
+        """Inputs from what each column's `read` returned."""
+        rows = len(cells[0])
+        blocks = [values[index] for index in self.sources("number", "boolean")]
+        blocks += [part for index in self.sources("date") for part in date_parts(values[index]).T]
+        numbers = np.empty((rows, len(blocks)))
+        for start in range(0, rows if blocks else 0, 8192):  # in pieces that stay in the processor's cache
+            piece = np.array([block[start : start + 8192] for block in blocks])
+            piece[np.abs(piece) > LARGEST] = np.nan
+            numbers[start : start + 8192] = piece.T
+        categories = [values[index] for index in self.sources("category")]
+        codes = np.column_stack(categories) if categories else np.empty((rows, 0), dtype=np.int32)
+        words = [values[index] for index in self.sources("text")]
+        return Inputs(numbers, codes, words, self._typed(values, cells) if self.keeps_frame else None)
+
+    def _typed(self, values: Sequence[Any], cells: Sequence[pd.Series]) -> pd.DataFrame:
+        typed = {}
+        for column, value, cell in zip(self.columns, values, cells):
+            if column.kind in ("category", "text"):
+                codes, spelled = distinct(cell)
+                blank = np.nan if column.kind == "category" else ""
+                typed[column.name] = np.array([tidy(text) or blank for text in spelled], dtype=object)[codes]
+            elif column.kind == "date":
+                typed[column.name] = pd.to_datetime(value, unit="s")
+            else:
+                typed[column.name] = np.where(np.abs(value) > LARGEST, np.nan, value)
+        return pd.DataFrame(typed)
+
+    def seen_in(self, rows_codes: Array) -> Self:
+        """The schema with only the categories that these rows have."""
+        columns = list(self.columns)
+        for index, codes in zip(self.sources("category"), rows_codes.T):
+            seen = set(np.unique(codes).tolist())
+            levels = {key: code for key, code in columns[index].levels.items() if code in seen}
+            columns[index] = replace(columns[index], levels=levels)
+        return replace(self, columns=columns)
+
+
+def match_columns(wanted: Iterable[str], present: Iterable[Any]) -> dict[str, Any]:
+    """The present name of each wanted column that exists: as typed, else in any case and spacing."""
+    present = list(present)
+    exact = {str(name): name for name in present}
+    matched = {name: exact[name] for name in wanted if name in exact}
+    if rest := [name for name in wanted if name not in exact]:
+        loose: dict[str, list[Any]] = {}
+        for name in set(present) - set(matched.values()):
+            loose.setdefault(label_key(name).casefold(), []).append(name)
+        alike = {name: loose.get(label_key(name).casefold(), []) for name in rest}
+        matched |= {name: names[0] for name, names in alike.items() if len(names) == 1}
+    return matched

@@ -1,0 +1,185 @@
+"""The plan: everything that is fixed from the whole table before any model is fitted."""
+
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .errors import InputError, listing
+from .findings import Finding
+from .guards import guard
+from .model.arrays import Array
+from .scoring.scorer import Scorer, make_scorer
+from .search.requests import Request, check_requests, make_requests, needs_frame
+from .search.space import Space, measure_shape
+from .settings import Settings
+from .splits.forward import Timeline
+from .splits.schemes import Schemes, Split, Study
+from .splits.stratified import Stratifier
+from .splits.units import find_copies, join_units
+from .tables.dataset import Dataset, build_dataset
+from .tables.read import read_table
+from .tables.roles import TEST, VALIDATION
+
+FEW = 20
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A typed table, with settings that are known to suit it."""
+
+    settings: Settings
+    data: Dataset
+    scorer: Scorer
+    requests: list[Request]
+    findings: list[Finding]
+    seconds: float  # spent reading, which counts towards the time limit
+
+    @cached_property
+    def copies(self) -> tuple[Array | None, list[Finding]]:
+        return find_copies(self.data, self.settings.duplicates)
+
+    @cached_property
+    def stratifier(self) -> Stratifier:
+        units = join_units(len(self.data), self.data.groups, self.copies[0])
+        return Stratifier(self.data.y, self.data.classes, units)
+
+    @cached_property
+    def timeline(self) -> Timeline | None:
+        return Timeline.of(self.data, self.settings.gap)
+
+    def units(self, rows: Array) -> Array | None:
+        """What counts as independent among these rows; None where each row does."""
+        if self.timeline and self.data.groups is None:
+            return self.timeline.blocks(rows)
+        units, found = pd.factorize(self.stratifier.units[rows])
+        return None if len(found) == len(rows) else np.asarray(units)
+
+
+@dataclass(frozen=True)
+class Plan:
+    problem: Problem
+    development: Array
+    test: Array
+    studies: list[Study]  # the final one last
+    findings: list[Finding] = field(default_factory=list)
+    seconds: float = 0.0
+
+    @property
+    def settings(self) -> Settings:
+        return self.problem.settings
+
+    @property
+    def data(self) -> Dataset:
+        return self.problem.data
+
+    @property
+    def final(self) -> Study:
+        return self.studies[-1]
+
+    @property
+    def outer(self) -> list[Study]:
+        return self.studies[:-1]
+
+    @property
+    def refits_all(self) -> bool:
+        wanted = self.settings.refit or ("all" if self.settings.time else "development")
+        return wanted == "all" and len(self.development) < len(self.data)
+
+
+def read_problem(settings: Settings, frame: Any = None) -> Problem:
+    began = time.monotonic()
+    requests = make_requests(settings)
+    table = read_table(settings, [settings.target], frame)
+    data = build_dataset(table, settings, needs_frame(requests, settings))
+    requests, left_out = check_requests(requests, data)
+    scorer = make_scorer(settings, data.target)
+    return Problem(settings, data, scorer, requests, [*data.findings, *left_out], time.monotonic() - began)
+
+
+def hold_out(problem: Problem) -> Split:
+    """The development rows, and the test rows."""
+    data, share, rows = problem.data, problem.settings.test_size, np.arange(len(problem.data))
+    random, timeline = np.random.default_rng([problem.settings.seed, 0]), problem.timeline
+    if data.sides is not None:
+        held = data.sides == TEST
+        if timeline and held.any():
+            return Split(rows[~held & (timeline.times < timeline.times[held].min() - timeline.gap)], rows[held])
+    elif not share:
+        held = np.zeros(len(data), dtype=bool)
+    elif timeline:
+        return Split(*timeline.split(rows, timeline.starts(rows, np.array([1 - share]))[0], np.inf, share, random))
+    else:
+        held = problem.stratifier.hold_out(rows, share, random)
+    return Split(rows[~held], rows[held])
+
+
+def make_plan(problem: Problem, held_out: Split | None = None) -> Plan:
+    """`held_out` is the ledger's split, where there is one."""
+    began, settings, data = time.monotonic(), problem.settings, problem.data
+    split = held_out or hold_out(problem)
+    if len(split.train) < 4:
+        raise InputError(f"Only {len(split.train)} row(s) are left to train on; a search needs at least 4.")
+    shape = measure_shape(data, split.train, len(split.train))
+    for request in problem.requests:
+        Space(request, shape, settings.seed).refuse_if_too_large(len(data))
+    own_validation = data.sides is not None and bool((data.sides == VALIDATION).any())
+    if own_validation and settings.validation in ("shuffle", "loo"):
+        raise InputError(f"split_column has validation rows, so validation {settings.validation} would do nothing.")
+    is_holdout = own_validation or settings.validation == "holdout"
+    nested = not is_holdout if settings.nested is None else settings.nested
+    studies = Schemes(data, settings, problem.stratifier, problem.timeline).studies(split.train, nested)
+    for study in studies:
+        if not study.splits or any(len(s.train) < 2 or not len(s.scored) for s in study.splits):
+            raise InputError(
+                f"{len(split.train)} development rows are too few for these folds, groups and gap: "
+                "every split needs two rows to train on and one to score."
+            )
+    findings = [
+        *problem.findings,
+        *problem.copies[1],
+        *_crossings(problem, split, studies),
+        *_shortages(problem, split),
+        *guard(problem.data, split.train, problem.stratifier.units),
+    ]
+    return Plan(problem, split.train, split.scored, studies, findings, problem.seconds + time.monotonic() - began)
+
+
+def _crossings(problem: Problem, held_out: Split, studies: list[Study]) -> list[Finding]:
+    """What the user's own split or folds divide, although it belongs together."""
+    data, units = problem.data, problem.stratifier.units
+    if data.sides is None and data.folds is None:
+        return []
+    splits = [held_out, *studies[-1].splits[:100], *(study.outer for study in studies if study.outer)]
+    for split in splits:
+        if data.groups is not None and np.isin(data.groups[split.scored], data.groups[split.train]).any():
+            raise InputError("Your split or folds divide a group; mend them, or drop the group setting.")
+        if data.times is not None and len(split.scored) and data.times[split.train].max() >= data.times[split.scored].min():
+            raise InputError("Your split trains on rows that are not earlier than those it scores; mend it, or drop time.")
+    if crossing := max(np.isin(units[split.scored], units[split.train]).sum() for split in splits):
+        message = f"Your own split or folds put copies of {crossing:,} scored row(s) among the training rows."
+        return [Finding("copies_across_split", message)]
+    return []
+
+
+def _shortages(problem: Problem, split: Split) -> list[Finding]:
+    data, findings = problem.data, []
+    if between := len(data) - len(split.train) - len(split.scored):
+        message = f"{between:,} row(s) fall in the gap, or fit neither side of the test split, and are not scored."
+        findings.append(Finding("rows_between", message))
+    for part, rows in (("development", split.train), ("test", split.scored)):
+        if len(rows) and (count := len(rows) if (u := problem.units(rows)) is None else u.max() + 1) < FEW:
+            message = f"The {part} rows hold only {count} independent unit(s), so their interval is rough."
+            findings.append(Finding("few_units", message))
+    if data.target.labels is not None:
+        counts = np.bincount(data.y[split.train], minlength=data.classes)
+        if (rare := counts < FEW).any():
+            message = (
+                f"Fewer than {FEW} development rows have the class {listing(data.target.labels[rare])} "
+                f"(fewest: {counts.min()}), so its scores are rough."
+            )
+            findings.append(Finding("rare_class", message))
+    return findings

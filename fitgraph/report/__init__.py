@@ -1,0 +1,1 @@
+"""A result as numbers, tables, figures, text and files."""

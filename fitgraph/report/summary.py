@@ -1,0 +1,87 @@
+"""The short summary, from a result's record: for the terminal, a notebook, MLflow and Prefect."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ..errors import listing
+from ..findings import is_grave
+from ..scoring.metrics import METRICS
+from .words import VERDICTS, number, settings_text
+
+Record = Mapping[str, Any]
+
+
+def summary_lines(record: Record) -> list[tuple[str, str]]:
+    """A label and a sentence for each line, in the order in which a reader needs them."""
+    findings, diagnosis = record["findings"], record["diagnosis"]
+    lines = [("Warning", f"{f['message']} [{f['code']}]") for f in findings if is_grave(f["code"])]
+    if diagnosis:
+        lines.append(("Verdict", f"{VERDICTS[diagnosis['verdict']]} [{diagnosis['verdict']}]. {diagnosis['evidence']}"))
+    lines.append(("Choice", choice_text(record["selected"])))
+    if record["selected"]["family"] == "average":
+        lines.append(("Best single", choice_text(record["best_single"])))
+    lines += _score_lines(record)
+    if kept := record["columns_kept"]:
+        agreed = [name for name, folds in kept.items() if folds == len(record["outer_choices"])]
+        lines.append(("Columns", f"every outer fold kept {listing(agreed, 8)}" if agreed else "no column was kept by every outer fold"))
+    if diagnosis:
+        lines += [("Try next", advice["message"]) for advice in diagnosis["advice"][:3]]
+        lines += [("Won't help", advice["message"]) for advice in diagnosis["will_not_help"][:2]]
+    if record["champion"]:
+        lines.append(("Champion", record["champion"]["reason"]))
+    return lines + [("Note", f"{f['message']} [{f['code']}]") for f in findings if not is_grave(f["code"])]
+
+
+def choice_text(choice: Record) -> str:
+    if "members" in choice:
+        shares: dict[str, float] = {}
+        for member in choice["members"]:
+            shares[member["family"]] = shares.get(member["family"], 0) + member["share"]
+        parts = ", ".join(f"{share:.0%} {family}" for family, share in shares.items())
+        text = f"an average of {len(choice['members'])} models ({parts})"
+    else:
+        text = choice["family"] + (f" ({settings_text(choice['params'])})" if choice["params"] else "")
+    return text + "".join(f"; {name} {number(choice[name])}" for name in ("threshold", "shift") if name in choice)
+
+
+def interval_text(score: Record | None) -> str:
+    return f"{number(score['estimate'])} ({number(score['low'])} to {number(score['high'])})" if score else "n/a"
+
+
+def _score_lines(record: Record) -> list[tuple[str, str]]:
+    metric, rows = METRICS[record["metric"]], record["rows"]
+    direction = "higher" if metric.higher_is_better else "lower"
+    lines = [
+        ("Metric", f"{metric.title}, {direction} is better, on {record['question']}; 95% intervals"),
+        ("Inner best", f"{number(record['inner_best'])}, the optimistic score that a plain search would report"),
+    ]
+    if record["nested"]:
+        lines.append(("Nested", f"{interval_text(record['nested'])}, the honest estimate, from {rows['development']:,} rows"))
+    if test := record["test"]:
+        looks = f", look {test['looks']} at them" if test["looks"] > 1 else ""
+        refit = "; it belongs to the model before the refit on every row" if record["refit"] == "all" else ""
+        lines.append(("Test", f"{interval_text(test)} on {rows['test']:,} held-out rows{looks}{refit}"))
+    for label, key, what in (("Baseline", "baseline", "the best constant"), ("Last value", "last_value", "the latest known value")):
+        if scores := [f"{number(value)} {part}" for part, value in record[key].items() if value is not None]:
+            lines.append((label, f"{', '.join(scores)}, for {what}"))
+    return lines
+
+
+def printable(text: str) -> str:
+    """Without control characters, with which a cell could rewrite a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def summary_text(record: Record) -> str:
+    return "\n".join(f"{label:<12}{printable(text)}" for label, text in summary_lines(record))
+
+
+def escape_markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>#|$~&!]|:(?=//)|(?<=www)\.|@)", r"\\\1", printable(text))
+
+
+def summary_markdown(record: Record) -> str:
+    # MLflow folds a description after about three lines, so the verdict comes before even a warning.
+    lines = sorted(summary_lines(record), key=lambda line: line[0] != "Verdict")
+    return "  \n".join(f"**{label}:** {escape_markdown(text)}" for label, text in lines)

@@ -1,0 +1,17 @@
+"""Numbers and settings as a reader wants to see them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+VERDICTS = {"high_bias": "High bias", "high_variance": "High variance", "good_fit": "Good fit", "no_signal": "No signal"}
+
+
+def number(value: Any, digits: int = 4) -> str:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return "n/a" if value is None else str(value)
+    rounded = float(f"{value:.{digits}g}")
+    return f"{rounded:,.0f}" if 1000 <= abs(rounded) < 1e12 else f"{rounded:g}"
+
+
+def settings_text(params: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} {number(value)}" for name, value in params.items())

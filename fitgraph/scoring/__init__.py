@@ -1,0 +1,1 @@
+"""Metrics, the rules that turn probabilities into answers, and intervals."""

@@ -1,0 +1,101 @@
+"""Standard errors and 95% intervals, from the losses of rows, groups or time blocks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaincinv, stdtr, stdtrit
+
+from ..model.arrays import Array
+from .metrics import Measured, Truth
+from .scorer import Scorer
+
+
+@dataclass(frozen=True)
+class Interval:
+    estimate: float
+    low: float
+    high: float
+
+
+def by_unit(influence: Array, truth: Truth) -> Array:
+    if truth.units is None:
+        return influence
+    rows = influence.reshape(-1, influence.shape[-1])
+    return np.array([np.bincount(truth.units, row) for row in rows]).reshape(*influence.shape[:-1], -1)
+
+
+def standard_error(influence: Array, truth: Truth) -> Array:
+    terms = by_unit(influence, truth)
+    count = terms.shape[-1]
+    return np.asarray(np.sqrt(np.einsum("...i,...i", terms, terms) * count / max(1, count - 1)))
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How a loss varies from sample to sample."""
+
+    error: float
+    skew: float  # of the estimate, not of one unit
+    units: int
+
+    @classmethod
+    def of(cls, scorer: Scorer, measured: Measured, truth: Truth) -> "Spread":
+        influence = measured.influence() * (-1 if scorer.metric.higher_is_better else 1)
+        terms, error = by_unit(influence, truth), float(standard_error(influence, truth))
+        return cls(error, float(((terms / error) ** 3).sum()) if error else 0.0, len(terms))
+
+    def steadied(self, other: "Spread") -> "Spread":
+        """No narrower than `other` implies: a small sample often lacks the rare large losses."""
+        ratio = (other.units / self.units) ** 0.5
+        if other.error * ratio <= self.error:
+            return self
+        return Spread(other.error * ratio, self.skew, self.units)
+
+
+def interval(scorer: Scorer, value: float, spread: Spread, better: float = 0.0) -> Interval:
+    """A t interval corrected for skew. `better` extends its better side by that much loss."""
+    loss, error = float(scorer.loss(value)), spread.error
+    t = float(stdtrit(max(1, spread.units - 1), 0.975))
+    if scorer.metric.higher_is_better and scorer.name != "r2":
+        low, high = _as_proportion(loss, error * t / 1.96, spread.units)
+    else:
+        # The Cornish-Fisher shift, which the bootstrap-t finds by resampling.
+        shift = np.clip(spread.skew * (2 * 1.96**2 + 1) / 6, -t / 2, 2 * t)
+        low, high = loss - error * (t - min(shift, t / 4)), loss + error * (t + shift)
+    ends = sorted(float(scorer.loss(end)) for end in (max(0.0, low - better), high))
+    return Interval(value, *ends)
+
+
+def _as_proportion(loss: float, error: float, units: int) -> tuple[float, float]:
+    """Jeffreys' interval, for the number of cases that would give this standard error."""
+    loss = min(max(loss, 0.0), 1.0)
+    cases = min(loss * (1 - loss) / error**2, 100 * units) if error > 1e-12 and 0 < loss < 1 else units
+    low, high = betaincinv(cases * loss + 0.5, cases * (1 - loss) + 0.5, [0.025, 0.975])
+    return min(float(low), loss), max(float(high), loss)
+
+
+@dataclass(frozen=True)
+class Gain:
+    """How much less loss one model has than another on the same rows."""
+
+    size: float
+    error: float
+    units: int
+
+    @classmethod
+    def of(cls, scorer: Scorer, model: Measured, over: Measured, truth: Truth) -> "Gain":
+        difference = model.influence() - over.influence()
+        size = float(scorer.loss(over.value) - scorer.loss(model.value))
+        return cls(size, float(standard_error(difference, truth)), len(by_unit(difference, truth)))
+
+    @property
+    def chance(self) -> float:
+        """The one-sided p-value of a gain this large between equal models."""
+        if not self.error > 1e-12 * abs(self.size) or not np.isfinite(self.size):
+            return 0.0 if self.size > 0 else 1.0 if self.size < 0 else 0.5
+        return float(stdtr(max(1, self.units - 1), -self.size / self.error))
+
+    @property
+    def margin(self) -> float:
+        """Half the width of its 95% interval."""
+        return self.error * float(stdtrit(max(1, self.units - 1), 0.975))

@@ -1,0 +1,129 @@
+"""The run's metric: its scores, its best constant, and the decision rule that serves it best."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, listing
+from ..model.arrays import Array, as_outputs, mean, quantile, sigmoid
+from ..model.decision import Decision, sharpen
+from ..settings import Settings
+from ..tables.target import Target
+from .costs import read_costs
+from .metrics import METRICS, Case, Measured, Metric, Truth
+
+_THRESHOLDS = np.concatenate([[-1.0], sigmoid(np.linspace(-10, 10, 401)), [1.0]])
+
+
+@dataclass(frozen=True)
+class Scorer:
+    name: str
+    classes: int
+    costs: Any = None
+
+    @property
+    def metric(self) -> Metric:
+        return METRICS[self.name]
+
+    @property
+    def quantile(self) -> float | None:
+        """The quantile of a numeric target that minimises the metric, if it is not the mean."""
+        if self.name == "cost" and not self.classes:
+            return float(self.costs[1] / self.costs.sum())
+        return 0.5 if self.name == "mae" else None
+
+    @property
+    def smooth(self) -> "Scorer":
+        """A scorer that moves with every change of the predictions."""
+        return replace(self, name="log_loss") if self.classes and self.name != "brier" else self
+
+    def suited(self) -> list["Scorer"]:
+        """A scorer for every metric that suits the task."""
+        names = [name for name, m in METRICS.items() if (m.classification if self.classes else m.regression)]
+        return [replace(self, name=name) for name in names if name != "cost" or self.costs is not None]
+
+    def loss(self, value: Any) -> Any:
+        """A score as a distance from perfect; applied again, it gives the score back."""
+        return 1 - value if self.metric.higher_is_better else value
+
+    def measure(self, predictions: Array, decision: Decision, truth: Truth) -> Measured:
+        answers = decision.answer(predictions, self.classes) if self._reads_answers else predictions
+        if self.classes > 2 and not self._reads_answers:
+            answers = predictions[..., 0]
+        return self.measure_answers(predictions, answers, truth)
+
+    def measure_answers(self, predictions: Array, answers: Array, truth: Truth) -> Measured:
+        with np.errstate(all="ignore"):
+            return self.metric.measure(Case(predictions, answers, truth, self.costs))
+
+    @property
+    def _reads_answers(self) -> bool:
+        return self.metric.on_labels or not self.classes
+
+    def constant(self, truth: Truth) -> tuple[Array, Decision]:
+        """The best prediction that ignores the inputs."""
+        if not self.classes:
+            share = self.quantile
+            return (mean(truth.y, truth.weights) if share is None else quantile(truth.y, share, truth.weights)), Decision()
+        rows = len(truth.y)
+        shares = mean(as_outputs(truth.y, self.classes), truth.weights)
+        if not truth.class_shares.all():
+            shares = (shares * rows + 0.5) / (rows + self.classes / 2)
+        return shares, self.tune(np.broadcast_to(shares, (1, rows, *shares.shape)), truth).at(0)
+
+    def tune(self, predictions: Array, truth: Truth) -> Decision:
+        """For each point of a path, the decision rule that scores best on these rows."""
+        if self.name not in ("cost", "f1", "balanced_accuracy"):
+            return Decision()
+        if not self.classes:
+            return Decision(shift=quantile(truth.y - predictions, self.quantile or 0.5, truth.weights))
+        if self.classes == 2:
+            return Decision(threshold=np.array([self._threshold(point, truth) for point in predictions]))
+        if self.name == "cost":
+            return Decision(costs=np.broadcast_to(self.costs, (len(predictions), *self.costs.shape)))
+        # Favour rare classes: not at all, halfway, or in full.
+        shares = np.where(truth.class_shares > 0, truth.class_shares, 1)
+        rules = np.array([(1 - np.eye(self.classes)) / shares[:, None] ** power for power in (0, 0.5, 1)])
+        scores = [self.measure(predictions, Decision(costs=rule), truth).value for rule in rules]
+        return Decision(costs=rules[np.argmax(scores, axis=0)])
+
+    def _threshold(self, probabilities: Array, truth: Truth) -> float:
+        bins = np.searchsorted(_THRESHOLDS, probabilities)
+        missed, passed = (
+            np.bincount(bins, truth.shares * side, len(_THRESHOLDS) + 1).cumsum()[:-1] for side in (truth.y, 1 - truth.y)
+        )
+        negatives, positives = truth.class_shares
+        found, false_alarms = positives - missed, negatives - passed
+        if self.name == "cost":
+            losses = self.costs.ravel() @ [passed, false_alarms, missed, found] / self.costs.max()
+        elif self.name == "f1":
+            losses = -2 * found / np.maximum(found + false_alarms + positives, 1e-300)
+        else:
+            losses = missed * negatives + false_alarms * positives
+        # Of equally good thresholds, the middle one is furthest from any row.
+        best = np.flatnonzero(losses <= losses.min() + 1e-12)
+        return float(_THRESHOLDS[best[len(best) // 2]])
+
+    def sharpness(self, predictions: Array, truth: Truth) -> Array:
+        """For each point, the factor on the log-odds that gives the least log loss."""
+        log_loss = replace(self, name="log_loss")
+
+        def loss(log_factor: Array) -> Array:
+            return log_loss.measure(sharpen(predictions, np.exp(log_factor), self.classes), Decision(), truth).value
+
+        low, high = np.full(len(predictions), -4.0), np.full(len(predictions), 3.0)
+        for _ in range(9):
+            left, right = low + 0.45 * (high - low), low + 0.55 * (high - low)
+            falls = loss(left) > loss(right)
+            low, high = np.where(falls, left, low), np.where(falls, high, right)
+        return np.asarray(np.exp((low + high) / 2))
+
+
+def make_scorer(settings: Settings, target: Target) -> Scorer:
+    costs = read_costs(settings.costs, target.labels) if settings.costs else None
+    name = settings.metric or ("cost" if settings.costs else "log_loss" if target.classes else "rmse")
+    scorer = Scorer(name, target.classes, costs)
+    if name not in (suited := [other.name for other in scorer.suited()]):
+        raise InputError(f"metric {name} does not suit a {target.task} task; choose from {listing(suited, 9)}.")
+    return scorer

@@ -1,0 +1,154 @@
+"""Fits a candidate once for each training set, and lets every study that wants it read the fits."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Protocol
+
+import numpy as np
+from cachetools import LRUCache
+
+from ..errors import InputError
+from ..model.arrays import Array
+from .runners import ClusterError, Runner
+from .schedule import Part, TrainingSet
+from .space import Candidate
+from .trial import Judge, Trial
+from .workspace import Job, OutOfTime, Predicted, Workspace
+
+_RECENT_BYTES = 300 * 2**20
+_SLOW_SECONDS = 1.0
+
+Order = tuple[Candidate, Sequence[Judge]]
+
+
+class Store(Protocol):
+    """Finished work, kept across runs."""
+
+    def get(self, key: str) -> Any: ...
+
+    def __setitem__(self, key: str, value: Any) -> None: ...
+
+
+class Evaluator:
+    def __init__(self, runner: Runner, store: Store | None) -> None:
+        self.runner, self.store = runner, store
+        self.deadline: Callable[[], float] = lambda: np.inf
+        self.fits = 0
+        self._lock = threading.Lock()
+        self._recent: Any = LRUCache(_RECENT_BYTES, lambda predictions: predictions.nbytes)
+
+    def run(self, orders: Iterable[Order], fits_each: int = 15) -> Iterator[tuple[Order, list[Trial] | None]]:
+        """Each order's trials, in order; None where time ran out first."""
+        if self.runner.workers == 1:
+            yield from ((order, self._trials(*order)) for order in orders)
+            return
+        # Enough candidates at once to keep the workers busy, and no more: their predictions are large.
+        window = 1 + -(-2 * self.runner.workers // fits_each)
+        pending: deque[tuple[Order, Future[list[Trial] | None]]] = deque()
+        pool = ThreadPoolExecutor(window, "fitgraph-score")
+        try:
+            for order in orders:
+                pending.append((order, pool.submit(self._trials, *order)))
+                while len(pending) >= window:
+                    yield pending[0][0], pending.popleft()[1].result()
+            yield from ((order, future.result()) for order, future in pending)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _trials(self, candidate: Candidate, judges: Sequence[Judge]) -> list[Trial] | None:
+        key = repr((candidate.key, [judge.label for judge in judges]))
+        if self.store and (stored := self.store.get(key)):
+            return [replace(trial, candidate=candidate) for trial in stored]
+        try:
+            trials = self._evaluate(candidate, judges)
+        except OutOfTime:
+            return None
+        finally:
+            sets = {part.training_set.key for judge in judges for part in judge.parts}
+            for rows in sets if candidate.stops_early else ():
+                self.runner.submit(rows, Workspace.forget, (candidate.key, rows))
+        if self.store:
+            self.store[key] = [replace(trial, candidate=None) for trial in trials]  # type: ignore[arg-type]
+        return trials
+
+    def _evaluate(self, candidate: Candidate, judges: Sequence[Judge]) -> list[Trial]:
+        fitted: dict[str, Array] = {}
+        errors: dict[str, str] = {}
+        seconds: dict[str, float] = {}
+        read = dict.fromkeys(judges, 0)
+
+        def failure(judge: Judge) -> str | None:
+            return next((errors[key] for part in judge.parts if (key := part.training_set.key) in errors), None)
+
+        reading = list(judges)
+        while reading:
+            wanted = {j: j.points_wanted(candidate, fitted, read[j]) for j in reading if not failure(j)}
+            reading = [judge for judge, points in wanted.items() if points > read[judge]]
+            needed: dict[TrainingSet, int] = {}
+            for judge in reading:
+                for part in judge.parts:
+                    if wanted[judge] > len(fitted.get(part.training_set.key, ())):
+                        needed[part.training_set] = max(wanted[judge], needed.get(part.training_set, 0))
+            waits = {rows.key: self.start(candidate, rows, points) for rows, points in needed.items()}
+            try:
+                for key, wait in waits.items():
+                    try:
+                        predicted = wait()
+                    except (OutOfTime, ClusterError, InputError, MemoryError, OSError):
+                        raise
+                    except Exception as error:
+                        errors[key] = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+                    else:
+                        fitted[key], seconds[key] = predicted.predictions, seconds.get(key, 0) + predicted.seconds
+            except OutOfTime:
+                if not all(read.values()):
+                    raise
+                break  # every study keeps the part of the path that it has read
+            read |= {judge: wanted[judge] for judge in reading}
+
+        trials = []
+        for judge in judges:
+            cause = failure(judge)
+            trial = Trial(candidate, error=cause) if cause else judge.trial(candidate, fitted, read[judge])
+            trial.seconds = sum(seconds.get(part.training_set.key, 0.0) for part in judge.parts)
+            if judge.outer and len(known := fitted.get(judge.outer.training_set.key, ())) > trial.best:
+                trial.outer = known[trial.best][judge.outer.scored].copy()
+            trials.append(trial)
+        return trials
+
+    def start(
+        self, candidate: Candidate, rows: TrainingSet, points: int, finishing: bool = False
+    ) -> Callable[[], Predicted]:
+        """Starts one fit, unless its predictions are known. `finishing` work ignores the deadline."""
+        job = Job(candidate, rows) if finishing else Job(candidate, rows, self.deadline(), candidate.stops_early)
+        with self._lock:
+            known = self._recent.get(job.key)
+        if known is None and self.store:
+            known = self.store.get(repr(job.key))
+        if known is not None and len(known) >= points:
+            return lambda: Predicted(known, 0.0, 0)
+        wait = self.runner.submit(rows.key, Workspace.predict, job, points)
+
+        def finish() -> Predicted:
+            predicted = wait()
+            with self._lock, suppress(ValueError):  # too large to keep
+                self.fits += predicted.fits
+                self._recent[job.key] = predicted.predictions
+            if self.store and predicted.seconds > _SLOW_SECONDS:
+                self.store[repr(job.key)] = predicted.predictions
+            return predicted
+
+        return finish
+
+    def predictions(self, candidate: Candidate, part: Part, point: int) -> Callable[[], Array]:
+        points = point + 1 if candidate.stops_early else len(candidate.points)
+        wait = self.start(candidate, part.training_set, points, finishing=True)
+        return lambda: wait().predictions[point, part.scored].copy()
+
+    def has_time(self, seconds: float) -> bool:
+        return time.time() + seconds / self.runner.workers < self.deadline()

@@ -1,0 +1,91 @@
+"""What the steps of one selection share: the workers, the schedule of fits, and the clock."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+from joblib import cpu_count
+
+from ..findings import Finding
+from ..plan import Plan
+from ..splits.schemes import Study
+from .evaluator import Evaluator, Store
+from .requests import imported
+from .runners import open_runner
+from .schedule import schedule
+from .trial import Judge
+from .workspace import Workspace
+
+SEARCH_ROWS = 200_000
+_SCORED_CELLS = 100_000  # rows x classes that a study scores; enough to rank candidates
+
+Progress = Callable[[str, float], None]
+
+
+@dataclass
+class Session:
+    plan: Plan
+    workspace: Workspace
+    evaluator: Evaluator
+    judges: list[Judge]  # one for each study, the final one last
+    search_rows: int
+    findings: list[Finding]
+    ends: float  # when the time limit is reached
+    progress: Progress
+
+    @property
+    def fits_each(self) -> int:
+        """Fits for a candidate that every study tries."""
+        return len({part.training_set.key for judge in self.judges for part in judge.parts})
+
+    def judges_for(self, studies: list[Study], label: str) -> list[Judge]:
+        return _judges(self.plan, studies, label)
+
+
+def _judges(plan: Plan, studies: list[Study], label: str) -> list[Judge]:
+    splits = [split for study in studies for split in [*study.splits, study.outer] if split]
+    parts = schedule(splits, max(len(study.splits) for study in studies))
+    return [
+        Judge(plan.problem, s, [parts[split] for split in s.splits], f"{label} {s.name}", s.outer and parts[s.outer])
+        for s in studies
+    ]
+
+
+def _sampled(plan: Plan) -> tuple[list[Study], list[Finding]]:
+    """On a large table the studies search on a fixed random share of their rows."""
+    rows, outputs = len(plan.development), max(1, plan.data.classes / 4)
+    trained, scored = SEARCH_ROWS / rows, max(_SCORED_CELLS / outputs, 10_000) / rows
+    if scored >= 1:
+        return plan.studies, []
+    lots = np.random.default_rng([plan.settings.seed, 4]).random(len(plan.data))
+    studies = [
+        replace(study, splits=[
+            replace(split, train=split.train[lots[split.train] < trained], scored=split.scored[lots[split.scored] < scored])
+            for split in study.splits
+        ])
+        for study in plan.studies
+    ]  # fmt: skip
+    message = (
+        f"Candidates were trained on {min(trained, 1):.0%} and compared on {scored:.0%} of each study's rows. "
+        "The nested estimate and the shipped model use all of theirs."
+    )
+    return studies, [Finding("search_sampled", message)]
+
+
+@contextmanager
+def open_session(plan: Plan, store: Store | None = None, progress: Progress | None = None) -> Iterator[Session]:
+    settings, data = plan.settings, plan.data
+    ends = time.time() - plan.seconds + (settings.time_limit or np.inf)
+    function = imported(settings.augment.function) if settings.augment else None
+    workspace = Workspace(
+        data.schema, data.inputs, data.y, data.weights, data.target.labels, settings.seed,
+        plan.problem.scorer.quantile, function,
+    )  # fmt: skip
+    studies, findings = _sampled(plan)
+    judges = _judges(plan, studies, "study")
+    with open_runner(workspace, settings.jobs or cpu_count(), settings.dask) as runner:
+        evaluator = Evaluator(runner, store)
+        rows = min(len(plan.development), SEARCH_ROWS)
+        yield Session(plan, workspace, evaluator, judges, rows, findings, ends, progress or (lambda *_: None))

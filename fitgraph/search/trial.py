@@ -1,0 +1,119 @@
+"""One candidate's scores in one study."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..model.arrays import Array
+from ..model.decision import Decision, sharpen
+from ..plan import Problem
+from ..scoring.intervals import standard_error
+from ..scoring.metrics import Truth
+from ..scoring.scorer import Scorer
+from ..splits.schemes import Study
+from .schedule import Part
+from .space import Candidate
+
+_LEAST_STEPS = 30  # rounds or epochs; before that a fit may only be slow to start
+_PROGRESS = 0.9995
+
+
+@dataclass
+class Trial:
+    candidate: Candidate
+    number: int = 0
+    error: str | None = None
+    seconds: float = 0.0
+    validation: Array = field(default_factory=lambda: np.empty(0))  # for each point read; NaN if it failed
+    train: Array = field(default_factory=lambda: np.empty(0))
+    spread: Array | None = None  # standard errors of `validation`
+    decision: Decision = field(default_factory=Decision)
+    sharpness: Array | None = None
+    best: int = 0
+    loss: float = np.inf  # at the best point
+    predictions: Array | None = None  # pooled, at the best point; dropped once the trial is outclassed
+    outer: Array | None = None  # for the outer fold, at the best point, where a shared fit gave them
+
+    @property
+    def score(self) -> float:
+        return float(self.validation[self.best])
+
+
+def truth_of(problem: Problem, folds: list[Array], with_units: bool = True) -> Truth:
+    rows, data = np.concatenate(folds), problem.data
+    units = problem.units(rows) if with_units else None
+    if units is not None:
+        units = pd.factorize(units)[0]
+    weights = None if data.weights is None else data.weights[rows]
+    return Truth(data.y[rows], data.classes, weights, np.cumsum([0, *map(len, folds)]), units)
+
+
+@dataclass(eq=False)
+class Judge:
+    """Scores fits for one study, on that study's rows alone."""
+
+    problem: Problem
+    study: Study
+    parts: list[Part]
+    label: str  # unique within a run
+    outer: Part | None = None
+
+    @property
+    def scorer(self) -> Scorer:
+        return self.problem.scorer
+
+    @cached_property
+    def truth(self) -> Truth:
+        return truth_of(self.problem, [part.training_set.watched[part.scored] for part in self.parts])
+
+    @cached_property
+    def _training_truth(self) -> Truth:
+        return truth_of(self.problem, [part.training_set.watched[part.trained] for part in self.parts], False)
+
+    def pooled(self, fitted: dict[str, Array], points: Any, trained: bool = False) -> Array:
+        pieces = [fitted[p.training_set.key][points, p.trained if trained else p.scored] for p in self.parts]
+        return np.concatenate(pieces, axis=1)
+
+    def points_wanted(self, candidate: Candidate, fitted: dict[str, Array], read: int) -> int:
+        """How far along the path this study reads, going by the `read` points that it has seen."""
+        total = len(candidate.points)
+        if not candidate.stops_early:
+            return total
+        least = int(np.searchsorted(next(iter(candidate.path.values())), _LEAST_STEPS)) + 1
+        if not read or read == total:
+            return min(total, max(read, least))
+        predictions, last_progress = self.pooled(fitted, slice(read)), 0
+        for scorer in {self.scorer.name: self.scorer, self.scorer.smooth.name: self.scorer.smooth}.values():
+            losses = scorer.loss(scorer.measure(predictions, scorer.tune(predictions, self.truth), self.truth).value)
+            better = np.flatnonzero(losses[1:] < np.fmin.accumulate(losses)[:-1] * _PROGRESS)
+            last_progress = max(last_progress, better[-1] + 1 if len(better) else 0)
+        return int(min(total, max(read, last_progress + 1 + (candidate.family.patience or 0))))
+
+    def trial(self, candidate: Candidate, fitted: dict[str, Array], points: int) -> Trial:
+        scorer, classes = self.scorer, self.scorer.classes
+        predictions, trained = (self.pooled(fitted, slice(points), side) for side in (False, True))
+        finite = np.isfinite(predictions.reshape(points, -1).sum(axis=1))
+        predictions[~finite] = 0.5
+        sharpness = scorer.sharpness(predictions, self.truth) if candidate.family.uncalibrated and classes else None
+        predictions, trained = sharpen(predictions, sharpness, classes), sharpen(trained, sharpness, classes)
+        decision = scorer.tune(predictions, self.truth)
+        measured = scorer.measure(predictions, decision, self.truth)
+        validation = np.where(finite & np.isfinite(measured.value), measured.value, np.nan)
+        if np.isnan(validation).all():
+            cause = "no fold has both classes" if finite.any() and classes else "its predictions are not finite"
+            return Trial(candidate, error=f"{scorer.name} is NaN: {cause}")
+        best = int(np.nanargmin(scorer.loss(validation)))
+        return Trial(
+            candidate,
+            validation=validation,
+            train=scorer.measure(trained, decision, self._training_truth).value,
+            spread=None if self.study.outer else standard_error(measured.influence(), self.truth),
+            decision=decision,
+            sharpness=sharpness,
+            best=best,
+            loss=float(scorer.loss(validation[best])),
+            predictions=predictions[best].copy(),
+        )

@@ -1,0 +1,183 @@
+"""Where fits happen: one copy of the data, in this process or on each Dask worker."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+from cachetools import LRUCache
+
+from ..families.base import Path, Training, Walk
+from ..model.arrays import Array, mean
+from ..model.member import Classes, Constant, Member
+from ..model.preparation import Preparation, relevance
+from ..model.schema import Inputs, Schema
+from .augment import with_function, with_noise
+from .schedule import TrainingSet
+from .space import Candidate
+
+_PREPARED_BYTES = 600 * 2**20
+_OPEN_FITS = 256
+
+
+class OutOfTime(Exception):
+    """The time limit passed, or the run is being stopped."""
+
+
+@dataclass(frozen=True)
+class Job:
+    candidate: Candidate
+    training_set: TrainingSet
+    deadline: float = np.inf  # on the wall clock, which workers share
+    keep: bool = False  # whether the fit may be read further
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.candidate.key, self.training_set.key
+
+
+@dataclass(frozen=True)
+class Predicted:
+    predictions: Array  # points by watched rows
+    seconds: float
+    fits: int  # 0 where an earlier fit was read further
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    preparation: Preparation | None
+    x: Any
+    watched: Any
+    y: Array
+    weights: Array | None
+    classes: Classes
+    ranking: list[Array] = field(default_factory=list)
+
+    def __sizeof__(self) -> int:
+        return int(8 * (self.x.size + self.watched.size)) + 10_000
+
+
+@dataclass
+class _Fit:
+    preparation: Preparation | None
+    kept: Array | None
+    classes: Classes
+    path: Path
+    deadline: list[float]
+
+
+@dataclass
+class Workspace:
+    schema: Schema
+    inputs: Inputs
+    y: Array
+    weights: Array | None
+    labels: Array | None
+    seed: int
+    quantile: float | None
+    function: Callable[..., Any] | None
+
+    def __post_init__(self) -> None:
+        self.stopping, self._lock = threading.Event(), threading.Lock()
+        self._prepared: Any = LRUCache(_PREPARED_BYTES, _Prepared.__sizeof__)
+        self._fits: Any = LRUCache(_OPEN_FITS)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Workspace, tuple(getattr(self, part.name) for part in fields(self))
+
+    def predict(self, job: Job, points: int) -> Predicted:
+        began = time.perf_counter()
+        fit, is_new = self._take(job)
+        predictions = fit.classes.complete(fit.path.predictions(points))
+        if job.keep:
+            with self._lock:
+                self._fits[job.key] = fit
+        return Predicted(predictions, time.perf_counter() - began, int(is_new))
+
+    def member(self, job: Job, point: int) -> Member:
+        fit = self._fit(job)
+        return Member(fit.preparation, fit.kept, fit.path.predictor(point), fit.classes)
+
+    def forget(self, key: tuple[str, str]) -> None:
+        with self._lock:
+            self._fits.pop(key, None)
+
+    def _take(self, job: Job) -> tuple[_Fit, bool]:
+        """Out of the cache, so that no two threads advance one fit, and a broken one is gone."""
+        self._check_time(job.deadline)
+        with self._lock:
+            fit: _Fit | None = self._fits.pop(job.key, None)
+        if fit is None:
+            return self._fit(job), True
+        fit.deadline[0] = job.deadline
+        return fit, False
+
+    def _check_time(self, deadline: float) -> None:
+        if self.stopping.is_set() or time.time() > deadline:
+            raise OutOfTime
+
+    def _fit(self, job: Job) -> _Fit:
+        family, params, deadline = job.candidate.family, job.candidate.params, [job.deadline]
+        data = self._prepare(job.training_set, family.takes_frame)
+        x, watched, y, weights, kept = data.x, data.watched, data.y, data.weights, None
+        quantities, sources = 0, np.arange(x.shape[1])
+        if data.preparation:
+            quantities, sources = data.preparation.quantities, data.preparation.sources
+        if "features" in params and len(sources):
+            kept = np.flatnonzero(np.isin(sources, self._ranking(data, sources)[: params["features"]]))
+            x, watched = x.take(kept, axis=1), watched.take(kept, axis=1)
+            quantities, sources = int(np.count_nonzero(kept < quantities)), sources[kept]
+        if params.get("noise"):
+            x = with_noise(x, quantities, params["noise"], self.seed)
+            y, weights = np.tile(y, 2), None if weights is None else np.tile(weights, 2)
+
+        classes = len(data.classes.present)
+        if classes == 1 or not x.shape[1]:
+            shares = np.bincount(y, weights) / len(y) if classes else mean(y, weights)
+            constant = Constant(shares if classes > 2 or not classes else shares[-1])
+            path: Path = Walk(((constant, None) for _ in job.candidate.points), watched)
+        else:
+            order = np.argsort(sources, kind="stable")
+            training = Training(
+                x, y, weights, watched, quantities, classes, self.seed, self.quantile, order,
+                lambda: self._check_time(deadline[0]),
+            )  # fmt: skip
+            own = {name: value for name, value in params.items() if name not in ("features", "noise")}
+            path = family.fit(training, own, job.candidate.path)
+        return _Fit(data.preparation, kept, data.classes, path, deadline)
+
+    def _ranking(self, data: _Prepared, sources: Array) -> Array:
+        """The table's columns, by how much the target explains of the best of their encodings."""
+        if not data.ranking:
+            strength = relevance(data.x, data.y, len(data.classes.present), data.weights)
+            ranked = sources[np.argsort(-strength, kind="stable")]
+            data.ranking.append(ranked[np.sort(np.unique(ranked, return_index=True)[1])])
+        return data.ranking[0]
+
+    def _prepare(self, rows: TrainingSet, as_frame: bool) -> _Prepared:
+        with self._lock:
+            known: _Prepared | None = self._prepared.get((rows.key, as_frame))
+        if known:
+            return known
+        inputs, y, watched = self.inputs.take(rows.train), self.y[rows.train], self.inputs.take(rows.watched)
+        weights = None if self.weights is None else self.weights[rows.train]
+        if self.function:
+            inputs, y, weights = with_function(self.function, self.schema, self.labels, (inputs, y, weights), self.seed)
+        weights = None if weights is None else weights / weights.mean()
+        classes = Classes(0, np.empty(0, dtype=int), len(y))
+        if self.labels is not None:
+            present, y = np.unique(y, return_inverse=True)
+            classes = Classes(len(self.labels), present, len(y))
+        if as_frame:
+            prepared = _Prepared(None, inputs.frame, watched.frame, y, weights, classes)
+        else:
+            preparation = Preparation()
+            x = preparation.fit_transform(self.schema, inputs, y, len(classes.present), weights, self.seed)
+            watched_x = preparation.transform(watched) if len(watched) else x[:0]
+            prepared = _Prepared(preparation, x, watched_x, y, weights, classes)
+        with self._lock, suppress(ValueError):  # too large to keep
+            self._prepared[rows.key, as_frame] = prepared
+        return prepared

@@ -1,0 +1,53 @@
+"""Settings as YAML. Version 1.2 reads 1e-4 as a number and yes as a word."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from .errors import InputError
+
+
+def parse_yaml(text: str | bytes, source: str) -> Any:
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except MarkedYAMLError as error:
+        # The library's own message quotes the line, which may hold a password.
+        line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        problem = str(error.problem).split(" with value")[0]
+        raise InputError(f"{source} is not valid YAML{line}: {problem}.") from None
+    except YAMLError:
+        raise InputError(f"{source} is not valid YAML; save it as UTF-8 text.") from None
+
+
+def read_settings_file(path: Path) -> dict[str, Any]:
+    try:
+        values = parse_yaml(path.read_bytes(), str(path))
+    except OSError as error:
+        raise InputError(f"Cannot read the configuration {path}: {error.strerror}.") from None
+    if not isinstance(values, dict):
+        raise InputError(f"{path} must hold one 'setting: value' a line.")
+    if isinstance(values.get("data"), str):
+        values["data"] = anchored(values["data"], path.parent)
+    return values
+
+
+def anchored(data: str, folder: Path) -> str:
+    """`data` with a relative path made absolute, so that it means the same from any folder."""
+    if data.startswith("sqlite:///") and "${" not in data and "file:" not in data:
+        return "sqlite:///" + anchored(data.removeprefix("sqlite:///"), folder)
+    if "://" in data or data.startswith(("${", "example:")):
+        return data
+    return str((folder / Path(data).expanduser()).resolve())
+
+
+def to_yaml(values: Any, inline: bool = False) -> str:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.default_flow_style = True if inline else None  # type: ignore[assignment]
+    yaml.width = 10_000
+    yaml.representer.sort_base_mapping_type_on_output = False
+    stream = io.StringIO()
+    yaml.dump(values, stream)
+    return stream.getvalue()

@@ -1,0 +1,132 @@
+"""The outer folds, and each study's own splits, for every validation scheme."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from .. import limits
+from ..errors import InputError
+from ..model.arrays import Array
+from ..settings import Settings
+from ..tables.dataset import Dataset
+from ..tables.roles import VALIDATION
+from .forward import Timeline
+from .stratified import Stratifier
+
+_HOLDOUT_SHARE = 0.25  # of the development rows, which makes the usual 60 / 20 / 20
+_FOLDS_FOR_PAIRS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    train: Array
+    scored: Array
+    fold: int = 0
+    repeat: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """One search. It may read `rows`, and nothing else."""
+
+    name: int | str  # the outer fold's number, or "final"
+    rows: Array
+    splits: list[Split]
+    outer: Split | None = None
+
+
+@dataclass(frozen=True)
+class Schemes:
+    data: Dataset
+    settings: Settings
+    stratifier: Stratifier
+    timeline: Timeline | None
+
+    def studies(self, development: Array, nested: bool) -> list[Study]:
+        """A study for each outer fold, then the final one."""
+        if self.timeline:
+            return self._forward_studies(self.timeline, development, nested)
+        kfold = self.settings.validation == "kfold" and not self._has_own_validation(development)
+        outer = self._outer_folds(development) if nested or kfold else []
+        studies = []
+        for number, split in enumerate(outer if nested else []):
+            others = [other for other in outer if other.repeat == split.repeat and other is not split]
+            if kfold and len(others) >= _FOLDS_FOR_PAIRS - 1:
+                inner = [Split(_without(split.train, other.scored), other.scored, other.fold) for other in others]
+            else:
+                inner = self._own_splits(split.train, number + 1)
+            studies.append(Study(number, split.train, inner, split))
+        return [*studies, Study("final", development, outer if kfold else self._own_splits(development, 0))]
+
+    def _random(self, *purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self.settings.seed, *purpose])
+
+    def _has_own_validation(self, rows: Array) -> bool:
+        return self.data.sides is not None and bool((self.data.sides[rows] == VALIDATION).any())
+
+    def _own_validation(self, rows: Array) -> list[Split]:
+        assert self.data.sides is not None
+        return [_by_mask(rows, self.data.sides[rows] == VALIDATION)]
+
+    def _outer_folds(self, rows: Array) -> list[Split]:
+        if self.data.folds is not None:
+            if len(np.unique(self.data.folds[rows])) < 2:
+                raise InputError("fold_column has one fold among the development rows; it needs two or more.")
+            return _by_fold(rows, self.data.folds[rows])
+        folds, repeats = self.settings.folds, self.settings.repeats if self.settings.validation == "kfold" else 1
+        if (units := self.stratifier.count(rows)) < folds:
+            what = "groups" if self.data.groups is not None else "distinct rows"
+            raise InputError(f"{folds} folds need at least {folds} {what} besides the test rows, but there are {units}.")
+        dealt = (self.stratifier.deal(rows, folds, self._random(1, repeat)) for repeat in range(repeats))
+        return [split for repeat, fold in enumerate(dealt) for split in _by_fold(rows, fold, repeat)]
+
+    def _own_splits(self, rows: Array, study: int) -> list[Split]:
+        settings, random, units = self.settings, self._random(2, study), self.stratifier.count(rows)
+        if self._has_own_validation(rows):
+            return self._own_validation(rows)
+        if settings.validation == "kfold":
+            return _by_fold(rows, self.stratifier.deal(rows, min(units, max(3, settings.folds)), random))
+        if settings.validation == "loo":
+            limits.refuse_above(limits.LEAVE_ONE_OUT, units, "leave-one-out splits", "use validation kfold")
+            return _by_fold(rows, self.stratifier.units[rows])
+        if settings.validation == "holdout":
+            return [_by_mask(rows, self.stratifier.hold_out(rows, _HOLDOUT_SHARE, random))]
+        draws = range(settings.repeats if settings.repeats > 1 else settings.folds)
+        return [_by_mask(rows, self.stratifier.hold_out(rows, 1 / settings.folds, random), 0, n) for n in draws]
+
+    def _forward_studies(self, timeline: Timeline, development: Array, nested: bool) -> list[Study]:
+        folds, holdout = self.settings.folds, self.settings.validation == "holdout"
+        share = 1 / min(folds, 4)
+
+        def forward(rows: Array, edges: list[float]) -> list[Split]:
+            spans = enumerate(pairwise(edges))
+            splits = [Split(*timeline.split(rows, *span, share, self._random(3, n)), n) for n, span in spans]
+            return [split for split in splits if len(split.train) > 1 and len(split.scored)]
+
+        def inner(rows: Array, edges: list[float]) -> list[Split]:
+            if self._has_own_validation(rows):
+                return self._own_validation(rows)
+            if holdout or not (splits := forward(rows, edges)):
+                return forward(rows, [*timeline.starts(rows, np.array([1 - _HOLDOUT_SHARE])), np.inf])
+            return splits
+
+        blocks = np.arange(1, folds + 2) / (folds + 2)
+        edges = [*timeline.starts(development, blocks), np.inf] if nested or not holdout else []
+        outer = forward(development, edges[1:]) if nested else []
+        if nested and len(outer) < folds:
+            raise InputError("The gap or the groups leave an outer fold without rows; use a smaller gap or fewer folds.")
+        studies = [Study(split.fold, split.train, inner(split.train, edges), split) for split in outer]
+        return [*studies, Study("final", development, inner(development, edges))]
+
+
+def _by_mask(rows: Array, scored: Array, fold: int = 0, repeat: int = 0) -> Split:
+    return Split(rows[~scored], rows[scored], fold, repeat)
+
+
+def _by_fold(rows: Array, folds: Array, repeat: int = 0) -> list[Split]:
+    return [_by_mask(rows, folds == label, number, repeat) for number, label in enumerate(np.unique(folds))]
+
+
+def _without(rows: Array, others: Array) -> Array:
+    return np.asarray(rows[~np.isin(rows, others, kind="table")])

@@ -1,0 +1,55 @@
+"""Units: the sets of rows that no split may divide."""
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ..findings import Finding
+from ..model.arrays import Array
+from ..tables.dataset import Dataset
+from ..tables.hashing import cell_hashes
+
+
+def find_copies(data: Dataset, duplicates: str) -> tuple[Array | None, list[Finding]]:
+    """A number for each set of copies, or None if there are none to keep together."""
+    if duplicates == "independent":
+        return None, []
+    copies, found = pd.factorize(data.row_hashes)
+    repeats = len(data) - len(found)
+    if not repeats:
+        return None, []
+    if duplicates == "auto":
+        sizes = np.bincount(copies)
+        # A row that fills a good part of the table is a default, not a copy.
+        common = (sizes > max(10, len(data) / 20))[copies]
+        repeats = np.count_nonzero(~common) - len(np.unique(copies[~common]))
+        if not repeats or not _far_beyond_chance(data, np.flatnonzero(~common), repeats):
+            return None, []
+        copies = np.where(common, len(found) + np.arange(len(data)), copies)
+    message = f"{repeats:,} row(s) repeat another in every input; copies stay on one side of every split."
+    return copies, [Finding("copies", message)]
+
+
+def _far_beyond_chance(data: Dataset, rows: Array, repeats: int) -> bool:
+    cells = np.concatenate(list(cell_hashes(data.schema, data.inputs)))[rows]
+    # The parts of one date belong together.
+    sources = np.append(data.schema.number_sources, -1 - np.arange(cells.shape[1] - len(data.schema.number_sources)))
+    columns = np.add.reduceat(cells, np.flatnonzero(np.diff(sources, prepend=np.inf)), axis=1)
+    shuffled = np.random.default_rng(0).permuted(columns.T, axis=1).sum(axis=0)
+    by_chance = len(rows) - len(pd.unique(shuffled))
+    if columns.shape[1] == 1:
+        # Shuffling one column changes nothing. Only a measurement, such as 0.7312, should not repeat.
+        values = data.inputs.numbers[rows]
+        return bool(values.shape[1] == 1 and (np.abs(values * 100 - np.round(values * 100)) > 1e-6).any())
+    return bool(repeats > 2 * by_chance + 3 * by_chance**0.5)
+
+
+def join_units(rows: int, *labellings: Array | None) -> Array:
+    """A number for each row, the same for rows that any labelling links."""
+    given = [pd.factorize(labels)[0] for labels in labellings if labels is not None]
+    if len(given) < 2:
+        return np.asarray(given[0]) if given else np.arange(rows)
+    first, second = given
+    links = coo_array((np.ones(rows), (first, second + rows)), shape=(2 * rows, 2 * rows))
+    return np.asarray(pd.factorize(connected_components(links, directed=False)[1][first])[0])

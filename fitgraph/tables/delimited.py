@@ -1,0 +1,135 @@
+"""CSV and TSV. Every cell comes out as text, so that 00501 and NA stay what they are."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from charset_normalizer import from_bytes
+from pyarrow import csv as arrow_csv
+
+from .. import limits
+from ..errors import InputError
+from .layout import find_header
+
+_SEPARATORS = ("\t", ";", "|", ",")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|$)")
+_HEAD_LINES = 60
+
+
+def as_utf8(file: Any, source: str, encoding: str | None) -> tuple[bytes, list[str]]:
+    """The file's text without a byte-order mark, and a note if its encoding was a guess."""
+    pieces, size = [], 0
+    while piece := file.read(2**30):
+        pieces.append(piece)
+        limits.refuse_above(limits.FILE_BYTES, size := size + len(piece), f"bytes in {source}", "take a sample")
+    raw = b"".join(pieces)
+    if encoding:
+        return raw.decode(encoding).removeprefix("\ufeff").encode(), []
+    if raw.isascii():
+        return raw, []
+    readings = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    best = min(readings, key=lambda r: (not r.bom, "utf_8" not in r.could_be_from_charset, r.encoding), default=None)
+    if best is None:
+        raise InputError(f"{source} is not UTF-8, UTF-16 or Windows-1252 text; set encoding, or save it as UTF-8.")
+    guessed = not best.bom and "utf_8" not in best.could_be_from_charset
+    return str(best).encode(), [f"Read as {best.encoding}; if names look wrong, set encoding."] * guessed
+
+
+def read_delimited(
+    file: Any, source: str, encoding: str | None, wanted: Sequence[str]
+) -> tuple[pd.DataFrame, list[str], str]:
+    """The cells, notes on what was guessed or skipped, and the separator."""
+    text, notes = as_utf8(file, source, encoding)
+    if not text or text.isspace():
+        raise InputError(f"{source} is empty.")
+    separator = max(_SEPARATORS, key=lambda candidate: _fit(_head(text, candidate)[0]))
+    rows, ends = _head(text, separator)
+    header = find_header(rows, wanted)
+    notes += [f"Skipped {header} line(s) above the header."] * (header > 0)
+    body = [row for row in rows[header + 1 :] if any(map(str.strip, row))]
+    if not body and ends[-1] >= len(text):
+        raise InputError(f"{source} has a header but no rows.")
+    names = _names(rows[header], body)
+    limits.refuse_above(limits.COLUMNS, len(names), "columns", "drop some before reading")
+    padded = any(re.match(' +"', cell) for row in _head(text, separator, False)[0] for cell in row)
+    cells, short = _parse(pa.py_buffer(text)[ends[header] :], separator, len(names), b'"' in text, padded, source)
+    notes += [f"{short:,} line(s) end early; their last cells count as blank."] * (short > 0)
+    return cells.set_axis(names, axis=1), notes, separator
+
+
+def _head(text: bytes, separator: str, skip_spaces: bool = True) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the byte at which each ends."""
+    lines = [match for match in islice(_LINE.finditer(text), _HEAD_LINES) if match[0]]
+    reader = csv.reader((line[0].decode() for line in lines), delimiter=separator, skipinitialspace=skip_spaces)
+    rows, ends = [], []
+    try:
+        for row in reader:
+            rows.append(row)
+            ends.append(lines[reader.line_num - 1].end())
+    except csv.Error:
+        pass  # the wrong separator makes one field of a very long line
+    return rows, ends
+
+
+def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
+    widths = Counter(len(row) for row in rows if any(row))
+    return max(widths.items(), key=lambda entry: entry[::-1], default=(0, 0))
+
+
+def _fit(rows: list[list[str]]) -> tuple[int, int]:
+    """How many rows split evenly, and into how many fields."""
+    width, times = _usual_width(rows)
+    return (times if width > 1 else 0), width
+
+
+def _names(header: list[str], body: list[list[str]]) -> list[str]:
+    width = _usual_width(body)[0]
+    if width == len(header) + 1:
+        # Either each row ends in a separator, or it starts with a row name, as R writes them.
+        return ["", *header] if any(row[-1].strip() for row in body) else [*header, ""]
+    return header[:-1] if width == len(header) - 1 and not header[-1].strip() else header
+
+
+def _parse(
+    text: Any, separator: str, width: int, quoted: bool, padded: bool, source: str
+) -> tuple[pd.DataFrame, int]:
+    """The cells, and the number of short lines. `padded` is for a space between separator and quote."""
+    names, uneven = [str(index) for index in range(width)], []
+
+    def set_aside(row: Any) -> str:
+        if row.text.strip(separator + " \t\x1a"):
+            uneven.append(row)
+        return "skip"
+
+    if not padded:
+        cells = arrow_csv.read_csv(
+            pa.BufferReader(text),
+            arrow_csv.ReadOptions(column_names=names, block_size=2**24),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=quoted, invalid_row_handler=set_aside),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+        if not uneven:
+            return cells.to_pandas(), 0
+    for row in uneven:
+        if not 1 < row.actual_columns < width:
+            raise InputError(
+                f"In {source}, the line {row.text[:60]!r} has {row.actual_columns} field(s) where the "
+                f"header has {width}; mend or remove it."
+            )
+    # Arrow is several times quicker, but reads only regular lines.
+    frame = pd.read_csv(
+        pa.BufferReader(text), sep=separator, names=names, index_col=False, dtype="str",
+        keep_default_na=False, na_values=[""], skipinitialspace=True,
+    )  # fmt: skip
+    return frame, len(uneven)

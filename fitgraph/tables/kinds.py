@@ -1,0 +1,216 @@
+"""Infers how a column is to be read. It never sees the target's values beside an input's."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..findings import Finding
+from ..model.arrays import Array, spaced
+from ..model.dates import date_order, looks_like_date
+from ..model.labels import BLANKS, TRUTH, distinct, label_key, read_labels, tidy
+from ..model.numbers import decimal_mark, read_numbers, readings, unit
+from ..model.schema import LARGEST, Column
+from ..settings import Settings
+from .read import Table
+
+_SAMPLE = 400
+_ENTITY = r"(subject|patient|participant|person|customer|client|user|student|account|store)"
+_NAMES_ENTITY = re.compile(rf"{_ENTITY}[ _.]?(id|no|nr|number|code|key|#)?", re.IGNORECASE)
+_NAMES_ID = re.compile(r"(?i:(^|[ _.-])(id|uuid|guid)$|^id[ _.-])|[a-z](Id|ID)$")
+_NAMES_INDEX = re.compile(r"unnamed: \d+|index|idx|level_0|#|row[ _]?(id|no|num|number|names?)?", re.IGNORECASE)
+_NAMES_DATE = re.compile(r"(^|[ _.])(date|datum|when)($|[ _.])", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A column as read. Its kind may also be `identifier` or `constant`, which are not inputs."""
+
+    column: Column
+    values: Any = None
+    repeats: bool = False  # an identifier that more than one row shares
+    findings: list[Finding] = field(default_factory=list)
+
+
+class ColumnReader:
+    def __init__(self, table: Table, settings: Settings) -> None:
+        self.table, self.settings = table, settings
+
+    def read(self, name: str, kind: str | None = None, may_identify: bool = True) -> Reading:
+        cells, inferred = self.table.frame[name], kind is None
+        numbers = self._plain_numbers(cells) if kind in (None, "number") else None
+        kind = kind or self._kind(cells, numbers)
+        if kind == "identifier":
+            return Reading(Column(name, kind), repeats=bool(cells.dropna().duplicated().any()))
+        if kind == "category":
+            reading = self._category(cells)
+        elif kind == "text":
+            return Reading(Column(name, kind), Column(name, kind).read(cells))
+        else:
+            reading = self._measured(cells, kind, numbers)
+            if inferred and kind == "number" and _is_code(cells, reading.values):
+                reading = self._category(cells)
+        if _is_constant(reading.values):
+            return Reading(Column(name, "constant"), reading.values, findings=reading.findings)
+        return self._unless_identifier(reading, cells) if inferred and may_identify else reading
+
+    def _plain_numbers(self, cells: pd.Series) -> Array | None:
+        """The quick way for the commonest column: nothing but numbers as a computer writes them."""
+        if cells.dtype.kind in "iufm":
+            return read_numbers(cells, ".")
+        if not isinstance(cells.dtype, pd.StringDtype) or self.settings.decimal == ",":
+            return None
+        try:
+            numbers = cells.astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan)
+        except ValueError:
+            return None
+        return None if self.table.separator == ";" and "." in "".join(_sample(cells)) else np.asarray(numbers)
+
+    def _kind(self, cells: pd.Series, numbers: Array | None) -> str:
+        if numbers is not None:
+            known = numbers[:_SAMPLE][~np.isnan(numbers[:_SAMPLE])] if _NAMES_DATE.search(cells.name) else []
+            is_serial = len(known) and np.min(known) > 20_000 and np.max(known) < 60_000
+            return "date" if is_serial else "number"
+        if cells.dtype.kind in "bM":
+            return "boolean" if cells.dtype.kind == "b" else "date"
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            return "category"
+        texts = [text for text in _sample(cells) if text.lower() not in BLANKS]
+        if not texts:
+            return "category"
+        counts = Counter(texts)
+        if all(label_key(text).lower() in TRUTH for text in counts):
+            keys = {key.lower() for key in read_labels(cells)[1]}
+            # "None" or "NA" beside yes and no is a third answer.
+            return "boolean" if keys <= {*TRUTH, "", "?"} and len(keys & TRUTH.keys()) <= 2 else "category"
+        if _mostly(counts, looks_like_date) or isinstance(cells.dropna().iloc[0], date):
+            return "date"
+        if _mostly(counts, readings) and len({unit(text) for text in counts} - {""}) <= 1:
+            return "number"
+        words = sum(len(text.split()) for text in texts) / len(texts)
+        return "text" if words >= 3 and len(counts) > max(10, len(texts) * 0.7) else "category"
+
+    def _measured(self, cells: pd.Series, kind: str, numbers: Array | None) -> Reading:
+        name, spelling = str(cells.name), None
+        if kind == "date":
+            typed = [] if cells.dtype.kind == "M" else map(tidy, cells.dropna().unique())
+            spelling = date_order(typed, name, self.settings.date_order)
+        elif kind == "number" and numbers is None:
+            spelling = self._mark(cells)
+        column = Column(name, kind, spelling)
+        values = numbers if kind == "number" and numbers is not None else column.read(cells)
+        findings = []
+        if infinite := np.count_nonzero(np.abs(values) > LARGEST):
+            values = np.where(np.abs(values) > LARGEST, np.nan, values)
+            findings.append(Finding("infinite_cells", f"{infinite:,} infinite cell(s) in {name!r} count as blank."))
+        if (numbers is None or kind != "number") and len(junk := unreadable(cells, values)):
+            message = f"{len(junk):,} cell(s) in {name!r} are no {kind} and count as blank, such as {junk.iloc[0]!r}."
+            findings.append(Finding("unreadable_cells", message))
+        return Reading(column, values, findings=findings)
+
+    def _mark(self, cells: pd.Series) -> str:
+        texts = _sample(cells)
+        if mark := self.settings.decimal or decimal_mark(texts) or self._file_mark:
+            return mark
+        open_cells = [text for text in texts if len(set(readings(text).values())) > 1]
+        if open_cells and self.table.separator in (";", "\t", "|"):
+            raise InputError(
+                f"In column {cells.name!r}, {open_cells[0]} could have a decimal or a thousands mark; "
+                "set decimal to '.' or ','."
+            )
+        return "."
+
+    @cached_property
+    def _file_mark(self) -> str | None:
+        frame = self.table.frame.iloc[:, :200].select_dtypes(["string"])
+        return decimal_mark(map(tidy, frame.iloc[spaced(len(frame), 50)].to_numpy().ravel()))
+
+    def _category(self, cells: pd.Series) -> Reading:
+        name, (codes, keys) = str(cells.name), read_labels(cells)
+        findings, spellings = [], {tidy(value) for value in distinct(cells)[1]}
+        if len(spellings) > len(keys):
+            merged = Counter(map(label_key, spellings)).most_common(1)[0][0]
+            alike = " and ".join(repr(text) for text in sorted(spellings) if label_key(text) == merged)
+            findings.append(Finding("spellings_merged", f"In {name!r}, spellings like {alike} count as one value."))
+        return Reading(Column(name, "category", levels={key: i for i, key in enumerate(keys)}), codes, False, findings)
+
+    def _unless_identifier(self, reading: Reading, cells: pd.Series) -> Reading:
+        name, kind, values = reading.column.name, reading.column.kind, reading.values
+        if kind == "category":
+            known = values[values != reading.column.levels[""]]
+        elif kind == "number" and _is_whole(values):
+            known = values[~np.isnan(values)]
+        else:
+            return reading
+        named = bool(_NAMES_ID.search(name) or _NAMES_ENTITY.fullmatch(name) or _NAMES_INDEX.fullmatch(name))
+        if kind == "number" and not named:
+            return Reading(Column(name, "identifier")) if _is_row_number(known) else reading
+        levels = len(pd.unique(known))
+        if levels == len(known) and (named or levels >= 20) or (levels >= 20 and levels > 0.95 * len(known)):
+            return Reading(Column(name, "identifier"), repeats=levels < len(known))
+        if _NAMES_INDEX.fullmatch(name):
+            is_index = levels >= len(known) / 10 or name.startswith("Unnamed")
+            return Reading(Column(name, "identifier")) if is_index else reading
+        if not named:
+            return reading
+        few = levels < (10 if _NAMES_ENTITY.fullmatch(name) else 20)
+        if few or (self.settings.time and not self.settings.group):
+            return reading if kind == "category" else self._category(cells)
+        return Reading(Column(name, "identifier"), repeats=True)
+
+
+def unreadable(cells: pd.Series, values: Array) -> pd.Series:
+    """The cells that hold something, but gave no value."""
+    lost = cells[np.isnan(values)].dropna()
+    codes, texts = distinct(lost)
+    is_junk = [tidy(text).lower() not in BLANKS and not readings(tidy(text)) for text in texts]
+    return lost[np.array(is_junk)[codes]]
+
+
+def _sample(cells: pd.Series) -> list[str]:
+    filled = cells.dropna()
+    # A stride could fall in step with a pattern in the rows; a golden-ratio walk does not.
+    picks = (np.arange(_SAMPLE) * 0.6180339887 % 1 * len(filled)).astype(int)
+    return [tidy(cell) for cell in (filled if len(filled) <= _SAMPLE else filled.iloc[picks]).tolist()]
+
+
+def _mostly(counts: Counter[str], test: Any) -> bool:
+    """True if the cells that fail are stray, rather than values such as '5+' in a short scale."""
+    failing = sum(times for text, times in counts.items() if not test(text))
+    return failing == 0 or failing <= counts.total() * (0.1 if len(counts) > 20 else 0.02)
+
+
+def _is_constant(values: Array) -> bool:
+    def alike(part: Array) -> bool:
+        return bool((part == values[0]).all() or np.isnan(part).all())
+
+    return alike(values[:100]) and alike(values)
+
+
+def _is_whole(values: Array) -> bool:
+    return not (values[:100] % 1 > 0).any() and not (values % 1 > 0).any()
+
+
+def _is_code(cells: pd.Series, values: Array) -> bool:
+    """Digits that are no quantity: 00501, or a key too long for a float."""
+    if cells.dtype.kind in "iufm" or not _is_whole(values):
+        return False
+    return bool(cells.astype("str").str.fullmatch(r"\s*(0\d+|\d{17,})\s*").any())
+
+
+def _is_row_number(known: Array) -> bool:
+    """Whole numbers that count the rows, perhaps shuffled, or in order with some rows removed."""
+    rows, low = len(known), known.min()
+    span = known.max() - low + 1
+    if rows < 12 or not rows <= span <= 2 * rows:
+        return False
+    # A short run that starts elsewhere is more likely years or ages.
+    if low > 5 and rows < 200 and (1800 < low < 2100 or low < 100):
+        return False
+    return bool(len(pd.unique(known)) == rows and (span <= 1.05 * rows or (np.diff(known) > 0).all()))
