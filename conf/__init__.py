@@ -1,0 +1,1 @@
+"""YAML configurations: the demo and the worked examples."""

@@ -12,6 +12,18 @@ class SearchError(RuntimeError):
     """No candidate could be fitted."""
 
 
+class ServiceError(RuntimeError):
+    """A server, a cluster or the disk failed."""
+
+
+def describe_failure(error: BaseException) -> str:
+    """One sentence on why a run failed."""
+    text = " ".join(str(error).split())
+    if "No space left" in text or "disk is full" in text or "Disk quota" in text:
+        return "The disk is full. Nothing stored was damaged: free some space, and run the same command again."
+    return text if isinstance(error, InputError | SearchError | ServiceError) else f"{type(error).__name__}: {text}"
+
+
 def suggestion(wrong: object, choices: Iterable[object]) -> str:
     """The sentence that follows an unknown name."""
     names = [str(choice) for choice in choices]

@@ -1,14 +1,14 @@
 """The nested estimate: each outer fold, scored by the model that its own study chose."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .baseline import constant_predictions, last_values
 from .model.arrays import Array
 from .model.decision import sharpen
 from .plan import Problem
-from .baseline import constant_predictions, last_values
 from .scoring.intervals import Gain, Interval, Spread, interval
 from .scoring.metrics import Measured, Truth
 from .scoring.scorer import Scorer
@@ -64,6 +64,15 @@ class Estimate:
     leaderboard: list[Standing]
     columns_used: dict[str, int]  # outer folds that kept each column
 
+    def over_constant(self, scorer: Scorer) -> Gain:
+        return self.validated.scored.gain_over(self.validated.constant, scorer)
+
+    def has_signal(self, scorer: Scorer) -> bool:
+        if scorer.name == "average_precision":  # even a random order beats a constant in it
+            scorer = replace(scorer, name="roc_auc")
+        # Without an outer loop the score is the best of many, so it must clear a higher bar.
+        return self.over_constant(scorer).chance < (0.05 if self.is_nested else 0.005)
+
 
 def assess(
     problem: Problem,
@@ -75,7 +84,9 @@ def assess(
     for scorer in problem.scorer.suited():
         if np.isfinite((measured := scored.measure(scorer)).value):
             spreads[scorer.name], value = Spread.of(scorer, measured, scored.truth), float(measured.value)
-            intervals[scorer.name] = interval(scorer, value, steady(scorer, spreads[scorer.name]), better(scorer, value))
+            intervals[scorer.name] = interval(
+                scorer, value, steady(scorer, spreads[scorer.name]), better(scorer, value)
+            )
     constant = Scored(scored.splits, *constant_predictions(problem, scored.splits), scored.truth)
     last = last_values(problem, scored.splits)
     last_value = None if last is None else float(problem.scorer.measure_answers(last, last, scored.truth).value)
@@ -116,7 +127,9 @@ def nested_estimate(session: Session, searched: Searched) -> Estimate:
         if all(family in outcome.by_family for outcome in searched.outer):
             alone = score([outcome.by_family[family] for outcome in searched.outer])
             times = sum(outcome.best_single.family == family for outcome in searched.outer)
-            leaderboard.append(Standing(family, float(alone.measure(scorer).value), scored.gain_over(alone, scorer), times))
+            leaderboard.append(
+                Standing(family, float(alone.measure(scorer).value), scored.gain_over(alone, scorer), times)
+            )
     leaderboard.sort(key=lambda standing: scorer.loss(standing.score))
 
     # The outer studies train on one fold fewer than the final one, so their gap is one step of learning.
@@ -144,7 +157,9 @@ def _columns_used(session: Session, searched: Searched, parts: list[Part]) -> di
         return {}
     runner, names = session.evaluator.runner, session.plan.data.schema.names
     waits = [
-        runner.submit(part.training_set.key, _used, Job(pick.trial.candidate, unwatched(part.training_set.train)), pick.point)
+        runner.submit(
+            part.training_set.key, _used, Job(pick.trial.candidate, unwatched(part.training_set.train)), pick.point
+        )
         if selects(pick)
         else lambda: None
         for pick, part in zip(picks, parts)

@@ -35,6 +35,8 @@ def guard(data: Dataset, development: Array, units: Array) -> list[Finding]:
 def _single_leaks(data: Dataset, rows: Array, units: Array) -> list[str]:
     """Columns along which neighbouring rows, of different units, have nearly the same target."""
     y, schema, inputs = data.y[rows], data.schema, data.inputs.take(rows)
+    if not data.classes:
+        y = pd.Series(y).rank().to_numpy()  # so that neither outliers nor a transform hide anything
 
     def apart(a: Array, b: Array) -> Array:
         return np.asarray(y[a] != y[b] if data.classes else (y[a] - y[b]) ** 2)

@@ -37,6 +37,7 @@ class Problem:
     requests: list[Request]
     findings: list[Finding]
     seconds: float  # spent reading, which counts towards the time limit
+    frame: pd.DataFrame | None = None  # the cells as read, which the ledger and the champion need
 
     @cached_property
     def copies(self) -> tuple[Array | None, list[Finding]]:
@@ -97,13 +98,14 @@ def read_problem(settings: Settings, frame: Any = None) -> Problem:
     data = build_dataset(table, settings, needs_frame(requests, settings))
     requests, left_out = check_requests(requests, data)
     scorer = make_scorer(settings, data.target)
-    return Problem(settings, data, scorer, requests, [*data.findings, *left_out], time.monotonic() - began)
+    findings, kept = [*data.findings, *left_out], table.frame if settings.is_named else None
+    return Problem(settings, data, scorer, requests, findings, time.monotonic() - began, kept)
 
 
-def hold_out(problem: Problem) -> Split:
-    """The development rows, and the test rows."""
+def hold_out(problem: Problem, after: float | None = None, draw: int = 0) -> Split:
+    """The development rows, and the test rows. In time order, those all come `after` a time."""
     data, share, rows = problem.data, problem.settings.test_size, np.arange(len(problem.data))
-    random, timeline = np.random.default_rng([problem.settings.seed, 0]), problem.timeline
+    random, timeline = np.random.default_rng([problem.settings.seed, 0, draw]), problem.timeline
     if data.sides is not None:
         held = data.sides == TEST
         if timeline and held.any():
@@ -111,7 +113,10 @@ def hold_out(problem: Problem) -> Split:
     elif not share:
         held = np.zeros(len(data), dtype=bool)
     elif timeline:
-        return Split(*timeline.split(rows, timeline.starts(rows, np.array([1 - share]))[0], np.inf, share, random))
+        start = timeline.starts(rows, np.array([1 - share]))[0]
+        if after is not None and start <= after:
+            start = timeline.times[timeline.times > after].min(initial=np.inf)
+        return Split(*timeline.split(rows, start, np.inf, share, random))
     else:
         held = problem.stratifier.hold_out(rows, share, random)
     return Split(rows[~held], rows[held])
@@ -157,8 +162,14 @@ def _crossings(problem: Problem, held_out: Split, studies: list[Study]) -> list[
     for split in splits:
         if data.groups is not None and np.isin(data.groups[split.scored], data.groups[split.train]).any():
             raise InputError("Your split or folds divide a group; mend them, or drop the group setting.")
-        if data.times is not None and len(split.scored) and data.times[split.train].max() >= data.times[split.scored].min():
-            raise InputError("Your split trains on rows that are not earlier than those it scores; mend it, or drop time.")
+        if (
+            data.times is not None
+            and len(split.scored)
+            and data.times[split.train].max() >= data.times[split.scored].min()
+        ):
+            raise InputError(
+                "Your split trains on rows that are not earlier than those it scores; mend it, or drop time."
+            )
     if crossing := max(np.isin(units[split.scored], units[split.train]).sum() for split in splits):
         message = f"Your own split or folds put copies of {crossing:,} scored row(s) among the training rows."
         return [Finding("copies_across_split", message)]

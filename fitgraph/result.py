@@ -1,12 +1,10 @@
 """What a selection returns."""
 
 import os
-from collections.abc import Mapping
-from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -17,6 +15,9 @@ from .model.estimator import Model
 from .plan import Plan
 from .search.nested import Searched
 from .shipping import Models
+
+if TYPE_CHECKING:
+    from .report.figures import Figures
 
 
 @dataclass(repr=False, eq=False)
@@ -55,7 +56,7 @@ class Result:
         return predictions_frame(self)
 
     @cached_property
-    def figures(self) -> Mapping[str, Any]:
+    def figures(self) -> "Figures":
         """Matplotlib figures by name, each drawn when first asked for."""
         from .report.figures import Figures
 
@@ -65,13 +66,16 @@ class Result:
         """What result.json holds."""
         from .report.record import record_of
 
-        return deepcopy(record_of(self))
+        return record_of(self)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Writes the files of `--out`, with a plain scikit-learn model."""
         from .report.folder import save_result
 
         return save_result(self, Path(folder))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "figures"}
 
     def __repr__(self) -> str:
         from .report.summary import summary_text

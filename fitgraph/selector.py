@@ -58,7 +58,7 @@ class ModelSelector(BaseEstimator):  # type: ignore[misc]
                 settings[setting], roles[name] = name, column_or_1d(values)
         self.result_ = select(frame.assign(**roles), _TARGET, **settings)
         self.model_ = self.result_.model
-        vars(self).pop("classes_", None)
+        self.__dict__.pop("classes_", None)
         if hasattr(self.model_, "classes_"):
             self.classes_ = self.model_.classes_.astype(y.dtype)
         return self

@@ -76,14 +76,11 @@ class Settings(_Strict):
     id: str | None = _setting(None, "A column that names each row; copied to predictions, never an input.")
     kinds: dict[str, Kind] = _setting({}, "Column to kind, overriding what is inferred.")
     task: Task | None = _setting(None, "Inferred from the target, and reported.")
-    positive: Any = _setting(
-        None, "The class that binary metrics and costs refer to (1, true or yes, else the rarer)."
-    )
+    positive: Any = _setting(None, "The class that binary metrics and costs refer to (1, true or yes, else the rarer).")
     metric: MetricName | None = _setting(None, "What selects the model (rmse or log_loss).")
     costs: dict[Any, Any] | None = _setting(
         None,
-        "{over, under}, {false_positive, false_negative}, or actual to predicted to cost; "
-        "implies metric cost.",
+        "{over, under}, {false_positive, false_negative}, or actual to predicted to cost; implies metric cost.",
     )
     name: str | None = _setting(
         None, "MLflow experiment and registered model. Setting it turns on the ledger and the champion."
@@ -169,8 +166,7 @@ class Settings(_Strict):
             "metric cost needs costs": self.metric == "cost" and not self.costs,
             "time allows only validation kfold or holdout, without repeats": self.time and redrawn,
             "time and fold_column both define the folds; drop one": self.time and self.fold_column,
-            "repeats needs validation kfold or shuffle": self.repeats > 1
-            and self.validation in ("holdout", "loo"),
+            "repeats needs validation kfold or shuffle": self.repeats > 1 and self.validation in ("holdout", "loo"),
             "fold_column fixes the folds, so repeats would do nothing": self.fold_column
             and self.repeats > 1
             and self.validation == "kfold",
@@ -229,7 +225,7 @@ def make_settings(values: Mapping[str, Any]) -> Settings:
     where = [str(part) for part in problem["loc"]]
     name, reason = ".".join(where), problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "extra_forbidden":
-        owner: type[BaseModel] = {"augment": Augment, "schedule": Schedule}.get(where[0], Settings)
+        owner: Any = {"augment": Augment, "schedule": Schedule}.get(where[0], Settings)
         raise InputError(f"Unknown setting {name!r}. {suggestion(where[-1], owner.model_fields)}")
     if problem["type"] == "missing":
         raise InputError("No target is set: name the column to predict, as in --target Price.")

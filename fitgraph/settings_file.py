@@ -45,7 +45,7 @@ def anchored(data: str, folder: Path) -> str:
 
 def to_yaml(values: Any, inline: bool = False) -> str:
     yaml = YAML(typ="safe", pure=True)
-    yaml.default_flow_style = True if inline else None  # type: ignore[assignment]
+    yaml.default_flow_style = True if inline else None
     yaml.width = 10_000
     yaml.representer.sort_base_mapping_type_on_output = False
     stream = io.StringIO()

@@ -56,6 +56,7 @@ def recipe_of(plan: Plan, choice: Choice) -> dict[str, Any]:
         "labels": data.target.labels,
         "columns": [{"name": c.name, "kind": c.kind, "spelling": c.spelling} for c in data.schema.columns],
         "offered": [name for name, kind in data.kinds.items() if kind != "target"],
+        "id": data.roles.single.get("id"),
         "seed": plan.settings.seed,
         "quantile": plan.problem.scorer.quantile,
         "augment": augment and plain(augment.function),
@@ -111,7 +112,9 @@ def refit(recipe: dict[str, Any], frame: pd.DataFrame, y: Any, weights: Any) -> 
             levels = {key: code for code, key in enumerate(read_labels(frame[column.name])[1])}
             columns[index] = replace(column, levels=levels)
     members, function = recipe["members"], imported(recipe["augment"])
-    families = [FAMILIES[m["family"]] if m["estimator"] is None else Own(m["family"], m["estimator"], []) for m in members]
+    families = [
+        FAMILIES[m["family"]] if m["estimator"] is None else Own(m["family"], m["estimator"], []) for m in members
+    ]
     schema = Schema(columns, keeps_frame=bool(function) or any(family.takes_frame for family in families))
     row_weights: Array | None = None if weights is None else np.asarray(weights, dtype=float)
     workspace = Workspace(
@@ -121,6 +124,9 @@ def refit(recipe: dict[str, Any], frame: pd.DataFrame, y: Any, weights: Any) -> 
     rows = unwatched(np.arange(len(frame)))
     with quiet_single_threads():
         return schema.seen_in(workspace.inputs.codes), [
-            replace(workspace.member(Job(Candidate(family, m["params"], m["path"]), rows), m["point"]), sharpness=m["sharpness"])
+            replace(
+                workspace.member(Job(Candidate(family, m["params"], m["path"]), rows), m["point"]),
+                sharpness=m["sharpness"],
+            )
             for family, m in zip(families, members)
         ]

@@ -1,0 +1,3 @@
+"""The Prefect flow, and the command line that starts it."""
+
+from ..tasks import environment  # noqa: F401  (sets defaults that Prefect reads on import)

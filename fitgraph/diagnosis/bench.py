@@ -74,8 +74,3 @@ def up_to_point(candidate: Candidate, pick: Pick) -> Candidate:
         return candidate
     path = {name: [v for v in values if v <= pick.params[name]] for name, values in pick.trial.candidate.path.items()}
     return replace(candidate, path=path, stops_early=False)
-
-
-def only_point(pick: Pick) -> Candidate:
-    path = {name: [value] for name, value in pick.trial.candidate.points[pick.point].items()}
-    return replace(pick.trial.candidate, path=path, stops_early=False)

@@ -45,7 +45,9 @@ def _shuffled_predictions(
         train = job.training_set.train[spaced(len(job.training_set.train), 5000)]
         x = member.preparation.transform(workspace.inputs.take(train))
         strength = np.zeros(len(schema.columns))
-        np.maximum.at(strength, member.preparation.sources, relevance(x, workspace.y[train], member.classes.count, None))
+        np.maximum.at(
+            strength, member.preparation.sources, relevance(x, workspace.y[train], member.classes.count, None)
+        )
         columns = columns[np.argsort(-strength[columns], kind="stable")]
     inputs, order = workspace.inputs.take(rows), np.random.default_rng(workspace.seed).permutation(len(rows))
     versions = [inputs, *(_shuffle(schema, inputs, column, order) for column in columns[:_COLUMNS])]

@@ -1,6 +1,7 @@
 """Learning curves, and a forecast of the error at twice the data."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -47,7 +48,9 @@ def learning_curves(bench: Bench) -> list[LearningCurve]:
     curves = []
     for pick in picks:
         known = judge is bench.judge and pick.trial.predictions is not None
-        trials = bench.run([(pick.trial.candidate, [j]) for j in judges[: -1 if known else None]]) + [pick.trial] * known
+        trials = (
+            bench.run([(pick.trial.candidate, [j]) for j in judges[: -1 if known else None]]) + [pick.trial] * known
+        )
         if trials[-1] and len(sized := [(j, trial) for j, trial in zip(judges, trials) if trial]) > 1:
             curves.append(_curve(pick, sized))
         elif pick is bench.chosen:
@@ -82,7 +85,7 @@ def _curve(pick: Pick, sized: list[tuple[Judge, Trial]]) -> LearningCurve:
         [float(trial.train[trial.best]) for trial in trials],
         [trial.score for trial in trials],
         [float(standard_error(m.influence(), judge.truth)) for m in measured],
-        [Gain.of(judge.scorer, larger, smaller, judge.truth) for smaller, larger in zip(measured, measured[1:])],
+        [Gain.of(judge.scorer, larger, smaller, judge.truth) for smaller, larger in pairwise(measured)],
     )
 
 
@@ -99,14 +102,18 @@ def forecast(bench: Bench, curve: LearningCurve, estimate: Estimate) -> Forecast
     # A plunge between two small sizes is a model finding its feet, and says little about the next step.
     drop = max(0.0, (2 * drops[-1] + min(before * decay, 2 * max(drops[-1], 0) + last.error / losses[-1])) / 3)
     trained = np.mean([len(split.train) for split in estimate.validated.scored.splits])
-    start, now, twice = (np.log2(rows / curve.rows[-1]) for rows in (trained, len(plan.development), 2 * len(plan.development)))
+    start, now, twice = (
+        np.log2(rows / curve.rows[-1]) for rows in (trained, len(plan.development), 2 * len(plan.development))
+    )
 
     def at(doublings: float, decay: float, drop: float) -> float:
         return float(loss * np.exp(-drop * decay * (decay ** max(start, 0) - decay**doublings) / (1 - decay)))
 
     middle, level = at(twice, decay, drop), estimate.validated.spreads[scorer.name].error
     unsure = drop + 1.3 * last.error / losses[-1]
-    low = middle - np.hypot(1.65 * level * middle / max(loss, 1e-300), middle - at(twice, min(0.95, decay + 0.2), unsure))
+    low = middle - np.hypot(
+        1.65 * level * middle / max(loss, 1e-300), middle - at(twice, min(0.95, decay + 0.2), unsure)
+    )
     high = middle + np.hypot(1.65 * level, (loss - middle) * 0.7)
     ends = sorted(float(scorer.loss(end)) for end in (max(0.0, low), high))
     gain = at(now, decay, drop) - middle

@@ -63,7 +63,15 @@ def run_probes(bench: Bench) -> list[Probe]:
             # A choice that does worse on its own training rows than this does on new ones is too rigid.
             flexible = bool(trial.loss < judge.scorer.loss(reference.train[reference.best]))
         key = (idea.setting or trial.candidate.family.name, flexible)
-        probe = Probe(idea.setting, flexible, trial.candidate.family.name, trial.candidate.at(trial.best), gain, over_constant, len(ideas))
+        probe = Probe(
+            idea.setting,
+            flexible,
+            trial.candidate.family.name,
+            trial.candidate.at(trial.best),
+            gain,
+            over_constant,
+            len(ideas),
+        )
         best[key] = max(best.get(key, probe), probe, key=lambda one: one.gain.size)
     return list(best.values())
 
@@ -111,7 +119,11 @@ def _beyond(parameter: Parameter, value: Any, usual: Any, higher: bool, space: S
     if parameter.unchecked and len(space.grid[parameter.name]) < 2:
         return []
     factor = 2 if isinstance(value, int) else 10
-    step = value + (1 if higher else -1) if parameter.whole and not parameter.log else value * factor ** (1 if higher else -1)
+    step = (
+        value + (1 if higher else -1)
+        if parameter.whole and not parameter.log
+        else value * factor ** (1 if higher else -1)
+    )
     step = round(step) if isinstance(value, int) else float(f"{step:.3g}")
     most = space.shape.columns if parameter.name == "features" else parameter.most
     return [step] if step != value and parameter.least <= step <= most else []

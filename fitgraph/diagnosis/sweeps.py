@@ -40,9 +40,10 @@ def sweep_families(bench: Bench) -> dict[str, list[Sweep]]:
         lines = _lines(search.space, best)
         reached = {t.candidate.key for t in search.trials if t.error or len(t.validation) > best.point}
         missing = [candidate for candidate in lines if candidate.key not in reached]
-        if not missing or not (search.space.request.named or family == bench.chosen.family):
+        seconds, share = sum(map(search.space.seconds, missing)), 0.1 if family == bench.chosen.family else 0.02
+        if not missing or (seconds > bench.allowance(share) and not (search.space.request.named or share > 0.02)):
             continue
-        judge = bench.within(bench.judge, sum(map(search.space.seconds, missing)), 0.15)
+        judge = bench.within(bench.judge, seconds, 0.3 if search.space.request.named else share)
         whole = judge is bench.judge
         trials = bench.run([(up_to_point(candidate, best), [judge]) for candidate in (missing if whole else lines)])
         sweeps[family].append(Sweep(best, search.space, [*tried * whole, *filter(None, trials)], len(judge.parts)))

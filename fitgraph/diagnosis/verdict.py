@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from ..estimate import Estimate
 from ..findings import Finding
 from ..report.words import number
-from ..scoring.intervals import Gain
 from ..search.nested import Searched
 from ..search.session import Session
 from .advice import Advice, about_rows, skip_probe, try_probe
@@ -34,7 +33,11 @@ class Diagnosis:
 
 
 def diagnose(session: Session, searched: Searched, estimate: Estimate) -> Diagnosis:
-    bench, scorer, findings = Bench(session, searched), session.plan.problem.scorer, find_drift(session.plan.problem, estimate)
+    bench, scorer, findings = (
+        Bench(session, searched),
+        session.plan.problem.scorer,
+        find_drift(session.plan.problem, estimate),
+    )
     if not session.plan.settings.diagnose:
         return Diagnosis(sweep_families(bench), findings=findings)
     curves = learning_curves(bench)
@@ -48,9 +51,10 @@ def diagnose(session: Session, searched: Searched, estimate: Estimate) -> Diagno
 
     advice = [try_probe(bench, probe) for probe in helpful]
     useless = [skip_probe(scorer, p) for p in probes if p.gain.size + p.gain.error < worthwhile]
-    useless = list({one.code: one for one in reversed(useless) if all(one.code != a.code for a in advice)}.values())[::-1]
-    signal = estimate.validated.scored.gain_over(estimate.validated.constant, scorer)
-    verdict, evidence = _verdict(bench, signal, estimate.is_nested, helpful, ahead, needs_rows)
+    useless = list({one.code: one for one in reversed(useless) if all(one.code != a.code for a in advice)}.values())[
+        ::-1
+    ]
+    verdict, evidence = _verdict(bench, estimate, helpful, ahead, needs_rows)
     if verdict == "no_signal":
         advice = [Advice("more_columns", "Look for columns that carry information about the target.")]
     elif ahead and needs_rows:
@@ -66,11 +70,10 @@ def _scale(metric: str) -> int:
 
 
 def _verdict(
-    bench: Bench, signal: Gain, is_nested: bool, helpful: list[Probe], ahead: Forecast | None, needs_rows: bool
+    bench: Bench, estimate: Estimate, helpful: list[Probe], ahead: Forecast | None, needs_rows: bool
 ) -> tuple[str, str]:
     title = bench.judge.scorer.metric.title
-    # Without an outer loop the score is the best of many, so it must clear a higher bar.
-    has_signal = signal.chance < (_CHANCE if is_nested else _CHANCE / 10)
+    signal, has_signal = estimate.over_constant(bench.judge.scorer), estimate.has_signal(bench.judge.scorer)
     # A model can be worse than a constant, so that improving on it still shows no signal.
     helpful = [probe for probe in helpful if has_signal or probe.over_constant.chance < _CHANCE / 10]
     if not has_signal and not helpful:

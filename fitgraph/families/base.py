@@ -80,6 +80,11 @@ class Training:
     table_order: Array  # the columns of x in the order that the user's table has them
     check_time: Callable[[], None]  # raises once the search must stop
 
+    @property
+    def target_scale(self) -> tuple[float, float]:
+        """The centre and spread that standardise a numeric target, and leave classes alone."""
+        return (0.0, 1.0) if self.classes else (float(self.y.mean()), float(self.y.std()) or 1.0)
+
 
 class Path(ABC):
     """One fit. Its points are the product of the path's values, each list running simplest first."""

@@ -56,7 +56,7 @@ class Boosting(Family):
         leaves = min(params["leaves"], shape.rows / params["min_leaf"] / 2)
         histograms = shape.rows * (1.5e-8 + columns * np.log2(params["leaves"]) * 2e-10)
         splitting = leaves * (2e-6 + columns * min(255, shape.rows / 3) * 4e-9)
-        rounds = min(max(path["rounds"]), (15 if shape.classes else 40) / params["learning_rate"])
+        rounds = min(max(path["rounds"]), (20 if shape.classes else 60) / params["learning_rate"])
         binning = shape.rows * shape.width * 5e-8
         return float(3e-3 + binning + rounds * (2e-5 + shape.outputs * (histograms + splitting)))
 
@@ -96,7 +96,7 @@ class _BoostingPath(Path):
         import lightgbm
 
         # LightGBM holds targets in single precision.
-        self.centre, self.spread = (0.0, 1.0) if data.classes else (data.y.mean(), data.y.std() or 1.0)
+        self.centre, self.spread = data.target_scale
         options = {
             **_objective(data),
             "num_leaves": params["leaves"],

@@ -28,7 +28,7 @@ class Linear:
     @property
     def used(self) -> Array | None:
         """The columns that an L1 penalty left in."""
-        return self.terms.involves(self.coefficients.any(axis=1)) if self.sparse else None
+        return self.terms.involves(np.abs(self.coefficients).sum(axis=1) > 0) if self.sparse else None
 
 
 class LinearFamily(Family):

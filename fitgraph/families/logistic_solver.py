@@ -84,7 +84,7 @@ class LogisticSolver:
         def cost(weights: Array) -> float:
             return float(l2 @ weights**2 / 2 + l1 @ np.abs(weights))
 
-        sparse, last_gain = l1.any(), np.inf
+        sparse, last_gain = bool(l1.any()), np.inf
         for _ in range(_STEPS):
             self.check_time()
             if sparse and len(l1) > 100:

@@ -1,12 +1,11 @@
-"""scikit-learn's multilayer perceptron, an epoch at a time."""
+"""A multilayer perceptron: scikit-learn's network, step for step, without its cost for each call."""
 
 from collections.abc import Iterator
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
-from sklearn import config_context
 
-from ..model.arrays import Array
+from ..model.arrays import Array, as_outputs, sigmoid, softmax
 from .base import Params, Training
 from .network import Layers, NetworkFamily, batch_size
 
@@ -15,27 +14,54 @@ class Mlp(NetworkFamily):
     name = "mlp"
 
     def train(self, data: Training, x: Array, y: Array, params: Params) -> Iterator[Layers]:
-        from sklearn.neural_network import MLPClassifier, MLPRegressor
-
-        network = (MLPClassifier if data.classes else MLPRegressor)(
-            hidden_layer_sizes=[params["width"]] * params["layers"],
-            alpha=params["lambda"],
-            learning_rate_init=params["learning_rate"],
-            batch_size=batch_size(len(y)),
-            # A generator, not a seed: a seed would give every epoch the same order.
-            random_state=np.random.RandomState(data.seed),
-        )
-        first: dict[str, Any] = {"classes": np.arange(data.classes)} if data.classes else {}
-        weights = None if data.weights is None else data.weights.astype(np.float32)
+        targets = as_outputs(y, data.classes).reshape(len(y), -1).astype(np.float32)
+        sizes = [x.shape[1], *[params["width"]] * params["layers"], targets.shape[1]]
+        # All weights lie in one vector, so that Adam updates them in a few operations.
+        vectors = np.zeros((5, sum((before + 1) * after for before, after in pairwise(sizes))), dtype=np.float32)
+        flat, slope, decay, momentum, square = vectors
+        layers, slopes, random = _layers(flat, sizes), _layers(slope, sizes), np.random.RandomState(data.seed)
+        for (weights, bias), (decayed, _) in zip(layers, _layers(decay, sizes)):
+            bound = (6 / sum(weights.shape)) ** 0.5
+            weights[:], bias[:] = (random.uniform(-bound, bound, part.shape) for part in (weights, bias))
+            decayed[:] = params["lambda"]
+        order, size, step = np.arange(len(y)), batch_size(len(y)), 0
         while True:
-            with config_context(skip_parameter_validation=True, assume_finite=True):
-                network.partial_fit(x, y, sample_weight=weights, **first)
-            first = {}
-            _flush_vanishing(network.coefs_)
-            yield list(zip(network.coefs_, network.intercepts_))
+            order = order[random.permutation(len(y))]
+            for start in range(0, len(y), size):
+                rows = order[start : start + size]
+                shares = None if data.weights is None else data.weights[rows, None].astype(np.float32)
+                _backpropagate(layers, slopes, x[rows], targets[rows], shares, data.classes)
+                slope += decay * flat
+                slope /= len(rows) if shares is None else shares.sum()
+                momentum += 0.1 * (slope - momentum)
+                square += 0.001 * (slope * slope - square)
+                step += 1
+                rate = params["learning_rate"] * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
+                flat -= rate * momentum / (np.sqrt(square) + 1e-8)
+            # Dead units decay towards denormal numbers, on which arithmetic is very slow.
+            vectors[np.abs(vectors) < [[1e-12], [0], [0], [1e-20], [1e-30]]] = 0
+            yield layers
 
 
-def _flush_vanishing(layers: list[Array]) -> None:
-    """Weight decay drives dead units towards denormal numbers, on which arithmetic is very slow."""
-    for weights in layers:
-        weights[np.abs(weights) < 1e-15] = 0
+def _layers(flat: Array, sizes: list[int]) -> Layers:
+    edges = np.cumsum([(before + 1) * after for before, after in pairwise(sizes)])
+    blocks = (block.reshape(-1, after) for block, after in zip(np.split(flat, edges[:-1]), sizes[1:]))
+    return [(block[:-1], block[-1]) for block in blocks]
+
+
+def _backpropagate(
+    layers: Layers, slopes: Layers, x: Array, targets: Array, row_weights: Array | None, classes: int
+) -> None:
+    inputs = [x]
+    for weights, bias in layers[:-1]:
+        inputs.append(np.maximum(inputs[-1] @ weights + bias, 0))
+    scores = inputs[-1] @ layers[-1][0] + layers[-1][1]
+    error = (softmax(scores) if classes > 2 else sigmoid(scores) if classes else scores) - targets
+    if row_weights is not None:
+        error *= row_weights
+    for index in reversed(range(len(layers))):
+        np.matmul(inputs[index].T, error, out=slopes[index][0])
+        np.add.reduce(error, out=slopes[index][1])
+        if index:
+            error = np.dot(error, layers[index][0].T)
+            error *= inputs[index] > 0

@@ -68,7 +68,7 @@ class NetworkFamily(Family):
     def seconds(self, shape: Shape, params: Params, path: Grid) -> float:
         weights = params["width"] * (shape.width + shape.outputs + (params["layers"] - 1) * params["width"])
         steps = shape.rows * 0.7 / batch_size(shape.rows)
-        epoch = 4e-4 + steps * (1.2e-4 + weights * 4e-9) + shape.rows * (weights * 6e-11 + 2e-7)
+        epoch = 5e-5 + steps * (5e-5 + weights * 2e-9) + shape.rows * (weights * 6e-11 + 2e-7)
         return float(min(max(path["epochs"]), 120) * epoch)
 
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
@@ -76,7 +76,7 @@ class NetworkFamily(Family):
 
     def _steps(self, data: Training, params: Params, path: Grid) -> Iterator[tuple[Network, Array]]:
         scale = Scale(data.x, data.quantities, data.weights, params["scale"] == "common")
-        centre, spread = (0.0, 1.0) if data.classes else (data.y.mean(), data.y.std() or 1.0)
+        centre, spread = data.target_scale
         y = data.y if data.classes else ((data.y - centre) / spread).astype(np.float32)
         epochs, watched = self.train(data, scale(data.x).astype(np.float32), y, params), scale(data.watched)
         for done, wanted in zip([0, *path["epochs"]], path["epochs"]):

@@ -23,8 +23,7 @@ class Own(Family):
     def __init__(self, name: str, estimator: Any, searched: Iterable[str]) -> None:
         self.name, self.estimator = name, estimator
         self.parameters = tuple(
-            Parameter(key, log=key.split("__")[-1] in _LOGARITHMIC, least=-np.inf, unchecked=True)
-            for key in searched
+            Parameter(key, log=key.split("__")[-1] in _LOGARITHMIC, least=-np.inf, unchecked=True) for key in searched
         )
         self.regression, self.classification = not is_classifier(estimator), not is_regressor(estimator)
         self.uncalibrated = self.classification and not hasattr(estimator, "predict_proba")

@@ -53,7 +53,7 @@ def ridge_coefficients(x: Array, y: Array, lambdas: Array, inputs: int) -> Array
         return np.asarray(solved @ x if wide else solved)
 
     if not wide:
-        triangle = np.linalg.qr(np.column_stack([x, y]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.column_stack([x, y]), mode="r"))
         x, y = triangle[:, :-1], triangle[:, -1]
     left, singular, right = np.linalg.svd(x, full_matrices=False)
     # Powers may be that ill-conditioned and still hold signal; plain columns may not.

@@ -98,7 +98,7 @@ class Machine:
 def _steps(data: Training, params: Params, path: Grid) -> Iterator[tuple[Machine, Array]]:
     scale, gamma = Scale(data.x, data.quantities, data.weights, params["scale"] == "common"), params.get("gamma")
     x = scale(data.x)
-    centre, spread = (0.0, 1.0) if data.classes else (data.y.mean(), data.y.std() or 1.0)
+    centre, spread = data.target_scale
     y = data.y if data.classes else (data.y - centre) / spread
     held = len(x) <= _KERNEL_ROWS
     matrix = _kernel(x, x, gamma) if held else x

@@ -13,7 +13,7 @@ Array = NDArray[Any]
 
 
 def sigmoid(scores: Array) -> Array:
-    return np.asarray(1 / (1 + np.exp(-np.clip(scores, -500, 500))))
+    return np.asarray(1 / (1 + np.exp(-np.maximum(scores, -80))))
 
 
 def softmax(scores: Array) -> Array:

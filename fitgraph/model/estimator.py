@@ -64,9 +64,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
             raise InputError("The data has no rows to predict.")
         pieces = (inputs.take(slice(i, i + _ROWS_AT_ONCE)) for i in range(0, len(inputs), _ROWS_AT_ONCE))
         shares = [member["share"] for member in self.recipe["members"]]
-        return np.concatenate(
-            [sum(s * m.predict(piece) for s, m in zip(shares, self.members_)) for piece in pieces]
-        )
+        return np.concatenate([sum(s * m.predict(piece) for s, m in zip(shares, self.members_)) for piece in pieces])
 
     def answers(self, raw: Array) -> Array:
         decision, labels = Decision(**self.recipe["decision"]), self._labels

@@ -51,8 +51,8 @@ class Column:
     def _as_pandas_reads(self) -> dict[str, int]:
         """pandas turns 00501 into 501 and NA into a blank before the model sees them."""
         digits = {key.lstrip("0"): code for key, code in self.levels.items() if key.isdigit() and int(key)}
-        blank = {"": self.levels[key] for key in ("NA", "n/a", "null", "none") if key in self.levels}
-        return digits | blank
+        blanks = [self.levels[key] for key in ("NA", "n/a", "null", "none") if key in self.levels]
+        return digits | {"": blanks[0]} if blanks else digits
 
 
 def _words(cells: pd.Series) -> Any:

@@ -22,7 +22,9 @@ def trials_frame(searched: Searched) -> pd.DataFrame:
         for trial in trials:
             candidate = trial.candidate
             head = {"study": study, "family": candidate.family.name, "trial": trial.number}
-            head |= {f"param_{name}" if name in _OWN_COLUMNS else name: _cell(v) for name, v in candidate.params.items()}
+            head |= {
+                f"param_{name}" if name in _OWN_COLUMNS else name: _cell(v) for name, v in candidate.params.items()
+            }
             rows += [head | {"error": trial.error}] if trial.error else []
             scores = zip(candidate.points, trial.train.tolist(), trial.validation.tolist())
             rows += [head | point | {"train": train, "validation": value} for point, train, value in scores]

@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import listing
 from ..findings import is_grave
 from ..scoring.metrics import METRICS
-from .words import VERDICTS, number, settings_text
+from .words import VERDICTS, number, printable, settings_text
 
 Record = Mapping[str, Any]
 
@@ -24,7 +24,12 @@ def summary_lines(record: Record) -> list[tuple[str, str]]:
     lines += _score_lines(record)
     if kept := record["columns_kept"]:
         agreed = [name for name, folds in kept.items() if folds == len(record["outer_choices"])]
-        lines.append(("Columns", f"every outer fold kept {listing(agreed, 8)}" if agreed else "no column was kept by every outer fold"))
+        lines.append(
+            (
+                "Columns",
+                f"every outer fold kept {listing(agreed, 8)}" if agreed else "no column was kept by every outer fold",
+            )
+        )
     if diagnosis:
         lines += [("Try next", advice["message"]) for advice in diagnosis["advice"][:3]]
         lines += [("Won't help", advice["message"]) for advice in diagnosis["will_not_help"][:2]]
@@ -57,20 +62,20 @@ def _score_lines(record: Record) -> list[tuple[str, str]]:
         ("Inner best", f"{number(record['inner_best'])}, the optimistic score that a plain search would report"),
     ]
     if record["nested"]:
-        lines.append(("Nested", f"{interval_text(record['nested'])}, the honest estimate, from {rows['development']:,} rows"))
+        lines.append(
+            ("Nested", f"{interval_text(record['nested'])}, the honest estimate, from {rows['development']:,} rows")
+        )
     if test := record["test"]:
         looks = f", look {test['looks']} at them" if test["looks"] > 1 else ""
         refit = "; it belongs to the model before the refit on every row" if record["refit"] == "all" else ""
         lines.append(("Test", f"{interval_text(test)} on {rows['test']:,} held-out rows{looks}{refit}"))
-    for label, key, what in (("Baseline", "baseline", "the best constant"), ("Last value", "last_value", "the latest known value")):
+    for label, key, what in (
+        ("Baseline", "baseline", "the best constant"),
+        ("Last value", "last_value", "the latest known value"),
+    ):
         if scores := [f"{number(value)} {part}" for part, value in record[key].items() if value is not None]:
             lines.append((label, f"{', '.join(scores)}, for {what}"))
     return lines
-
-
-def printable(text: str) -> str:
-    """Without control characters, with which a cell could rewrite a terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def summary_text(record: Record) -> str:

@@ -1,9 +1,15 @@
 """Numbers and settings as a reader wants to see them."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
-VERDICTS = {"high_bias": "High bias", "high_variance": "High variance", "good_fit": "Good fit", "no_signal": "No signal"}
+VERDICTS = {
+    "high_bias": "High bias",
+    "high_variance": "High variance",
+    "good_fit": "Good fit",
+    "no_signal": "No signal",
+}
 
 
 def number(value: Any, digits: int = 4) -> str:
@@ -11,6 +17,11 @@ def number(value: Any, digits: int = 4) -> str:
         return "n/a" if value is None else str(value)
     rounded = float(f"{value:.{digits}g}")
     return f"{rounded:,.0f}" if 1000 <= abs(rounded) < 1e12 else f"{rounded:g}"
+
+
+def printable(text: str) -> str:
+    """Without control characters, with which a cell could rewrite a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def settings_text(params: Mapping[str, Any]) -> str:

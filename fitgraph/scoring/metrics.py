@@ -48,7 +48,8 @@ class Measured:
 
 
 def _averaged(losses: Array, truth: Truth) -> Measured:
-    value = losses @ truth.shares
+    # Dividing last keeps counts exact, so that equal accuracies tie.
+    value = losses.mean(axis=-1) if truth.weights is None else losses @ truth.weights / truth.weights.sum()
     return Measured(value, lambda: (losses - value[..., None]) * truth.shares)
 
 
@@ -76,7 +77,9 @@ def r2(case: Case) -> Measured:
 
 def log_loss(case: Case) -> Measured:
     y = case.truth.y
-    right = case.predictions[..., np.arange(len(y)), y] if case.truth.classes > 2 else np.abs(case.predictions + (y - 1.0))
+    right = (
+        case.predictions[..., np.arange(len(y)), y] if case.truth.classes > 2 else np.abs(case.predictions + (y - 1.0))
+    )
     np.log(np.maximum(right, 1e-15, out=right), out=right)
     return _averaged(np.negative(right, out=right), case.truth)
 
@@ -125,7 +128,8 @@ def f1(case: Case) -> Measured:
 
     def influence() -> Array:
         total = sum(
-            (hit - (h / s)[..., None] * size) / s[..., None] for (hit, size), h, s in zip(map(terms, labels), hits, sizes)
+            (hit - (h / s)[..., None] * size) / s[..., None]
+            for (hit, size), h, s in zip(map(terms, labels), hits, sizes)
         )
         return np.asarray(total * truth.shares / np.asarray(present)[..., None])
 

@@ -55,7 +55,9 @@ class Scorer:
 
     def measure_answers(self, predictions: Array, answers: Array, truth: Truth) -> Measured:
         with np.errstate(all="ignore"):
-            return self.metric.measure(Case(predictions, answers, truth, self.costs))
+            measured = self.metric.measure(Case(predictions, answers, truth, self.costs))
+        # Rounding must not carry a perfect score past 1.
+        return replace(measured, value=np.minimum(measured.value, 1)) if self.metric.higher_is_better else measured
 
     @property
     def _reads_answers(self) -> bool:
@@ -65,7 +67,9 @@ class Scorer:
         """The best prediction that ignores the inputs."""
         if not self.classes:
             share = self.quantile
-            return (mean(truth.y, truth.weights) if share is None else quantile(truth.y, share, truth.weights)), Decision()
+            return (
+                mean(truth.y, truth.weights) if share is None else quantile(truth.y, share, truth.weights)
+            ), Decision()
         rows = len(truth.y)
         shares = mean(as_outputs(truth.y, self.classes), truth.weights)
         if not truth.class_shares.all():
@@ -91,7 +95,8 @@ class Scorer:
     def _threshold(self, probabilities: Array, truth: Truth) -> float:
         bins = np.searchsorted(_THRESHOLDS, probabilities)
         missed, passed = (
-            np.bincount(bins, truth.shares * side, len(_THRESHOLDS) + 1).cumsum()[:-1] for side in (truth.y, 1 - truth.y)
+            np.bincount(bins, truth.shares * side, len(_THRESHOLDS) + 1).cumsum()[:-1]
+            for side in (truth.y, 1 - truth.y)
         )
         negatives, positives = truth.class_shares
         found, false_alarms = positives - missed, negatives - passed

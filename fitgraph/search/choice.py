@@ -96,7 +96,9 @@ def average(judge: Judge, trials: list[Trial]) -> Choice | None:
     def loss(predictions: Array) -> Array:
         # Picking by a count of mistakes would mostly fit noise.
         guide = scorer.smooth if scorer.metric.on_labels else scorer
-        return np.asarray(guide.loss(guide.measure(predictions, guide.tune(predictions, judge.truth), judge.truth).value))
+        return np.asarray(
+            guide.loss(guide.measure(predictions, guide.tune(predictions, judge.truth), judge.truth).value)
+        )
 
     total, least, kept = stack[taken[0]], loss(stack[taken])[0], 1
     for size in range(2, _AVERAGING_STEPS + 1):
@@ -112,6 +114,6 @@ def average(judge: Judge, trials: list[Trial]) -> Choice | None:
     decision = scorer.tune(averaged[None], judge.truth).at(0)
     measured = scorer.measure(averaged, decision, judge.truth)
     gain = Gain.of(scorer, measured, measure_best(judge, best), judge.truth)
-    if gain.size < max(0.5 * gain.error, _CLEAR_GAIN * best.loss):
+    if gain.size < max(gain.error, _CLEAR_GAIN * best.loss):
         return None
     return Choice([Pick(pool[i], pool[i].best, share) for i, share in shares.items()], decision, float(measured.value))

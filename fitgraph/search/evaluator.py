@@ -12,9 +12,9 @@ from typing import Any, Protocol
 import numpy as np
 from cachetools import LRUCache
 
-from ..errors import InputError
+from ..errors import InputError, ServiceError
 from ..model.arrays import Array
-from .runners import ClusterError, Runner
+from .runners import Runner
 from .schedule import Part, TrainingSet
 from .space import Candidate
 from .trial import Judge, Trial
@@ -99,7 +99,7 @@ class Evaluator:
                 for key, wait in waits.items():
                     try:
                         predicted = wait()
-                    except (OutOfTime, ClusterError, InputError, MemoryError, OSError):
+                    except (OutOfTime, ServiceError, InputError, MemoryError, OSError):
                         raise
                     except Exception as error:
                         errors[key] = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"

@@ -54,7 +54,7 @@ def nested_search(session: Session) -> Searched:
             clock.observe(candidate, trials)
             for judge, trial in zip(judges, trials):
                 by_judge[judge].record(trial)
-            session.progress("search", clock.share_done())
+            session.progress("nested search", clock.share_done())
         if clock.is_up():
             break
     outcomes = [_outcome(search, plan.settings.rule, _averages(session)) for search in searches]
@@ -69,7 +69,9 @@ def _next_orders(searches: list[StudySearch]) -> list[Order]:
         for number, candidate in search.propose():
             wanted.setdefault(candidate.key, []).append(search)
             cost = search.families[candidate.family.name].space.seconds(candidate)
-            ranked.setdefault(candidate.key, (number, cost / (20 if candidate.family.name == "boosting" else 1), candidate))
+            ranked.setdefault(
+                candidate.key, (number, cost / (20 if candidate.family.name == "boosting" else 1), candidate)
+            )
     keys = sorted(ranked, key=lambda key: ranked[key][:2]) if searches[0].budget.timed else list(ranked)
     return [(ranked[key][2], [search.judge for search in wanted[key]]) for key in keys]
 
@@ -137,7 +139,9 @@ def _averages(session: Session) -> bool:
 def _outcome(search: StudySearch, rule: str, averages: bool) -> Outcome:
     single = choose(search.judge, search.trials, rule)
     by_family = {
-        name: choose(search.judge, family.trials, rule) for name, family in search.families.items() if family.loss < np.inf
+        name: choose(search.judge, family.trials, rule)
+        for name, family in search.families.items()
+        if family.loss < np.inf
     }
     return Outcome(search, (averages and average(search.judge, search.trials)) or single, single, by_family)
 
@@ -145,7 +149,9 @@ def _outcome(search: StudySearch, rule: str, averages: bool) -> Outcome:
 def _findings(searches: list[StudySearch], skipped: int) -> list[Finding]:
     findings = []
     if failed := [trial for search in searches for trial in search.trials if trial.error]:
-        message = f"{len(failed)} trial(s) failed and were never chosen. {failed[0].candidate.family.name}: {failed[0].error}"
+        message = (
+            f"{len(failed)} trial(s) failed and were never chosen. {failed[0].candidate.family.name}: {failed[0].error}"
+        )
         findings.append(Finding("failed_trials", message))
     unfinished = any(len(f.trials) < f.budget for search in searches for f in search.families.values())
     if skipped or (unfinished and searches[0].budget.timed):

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from ..errors import InputError
+from ..errors import InputError, ServiceError
 from .workspace import Workspace
 
 T = TypeVar("T")
@@ -62,10 +62,6 @@ class _Threads:
         return self.pool.submit(work, self.workspace, *args).result
 
 
-class ClusterError(RuntimeError):
-    """The cluster failed, which says nothing about the candidate that it was fitting."""
-
-
 def _on_worker(work: Callable[..., Any], workspace: Workspace, *args: Any) -> tuple[Any, Exception | None]:
     _thread_pools().limit(limits=1)
     try:
@@ -95,7 +91,7 @@ class _Dask:
             except BaseException as failure:
                 if isinstance(failure, KeyboardInterrupt | SystemExit):
                     raise
-                raise ClusterError(f"The Dask cluster failed: {failure!r}") from failure
+                raise ServiceError(f"The Dask cluster failed: {failure!r}") from failure
             if error:
                 raise error
             return value  # type: ignore[no-any-return]
@@ -111,7 +107,7 @@ def _connect(address: str) -> Any:
     try:
         return Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call,unused-ignore]
     except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address}: {error}.") from None
+        raise ServiceError(f"No Dask scheduler answers at {address}: {error}.") from None
 
 
 @contextmanager

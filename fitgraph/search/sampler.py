@@ -52,7 +52,9 @@ class FamilySearch:
         for attempt in range(_ATTEMPTS):
             # Seeded by the trial's number, so that a resumed study proposes what an unbroken one does.
             seed = (self.space.seed + self.proposed * _ATTEMPTS + attempt) % 2**32
-            study.sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=1, n_ei_candidates=24 >> attempt or 1)
+            study.sampler = optuna.samplers.TPESampler(
+                seed=seed, n_startup_trials=1, n_ei_candidates=24 >> attempt or 1
+            )
             asked = study.ask(self._axes)
             study.tell(asked, state=optuna.trial.TrialState.FAIL)
             candidate = self.space.candidate({name: grid[name][asked.params.get(name, 0)] for name in grid})

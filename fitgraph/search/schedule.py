@@ -48,7 +48,7 @@ def schedule(splits: Sequence[Split], splits_per_study: int) -> dict[Split, Part
     for split in splits:
         sharing.setdefault(_key(split.train), []).append(split)
     sampled = int(np.clip(8 * _TRAINING_ROWS_SCORED // splits_per_study, 50, _TRAINING_ROWS_SCORED))
-    parts = {}
+    parts: dict[Split, Part] = {}
     for key, served in sharing.items():
         train = served[0].train
         scored = {_key(split.scored): split.scored for split in served}

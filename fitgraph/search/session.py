@@ -10,7 +10,7 @@ from joblib import cpu_count
 
 from ..findings import Finding
 from ..plan import Plan
-from ..splits.schemes import Study
+from ..splits.schemes import Split, Study
 from .evaluator import Evaluator, Store
 from .requests import imported
 from .runners import open_runner
@@ -48,7 +48,13 @@ def _judges(plan: Plan, studies: list[Study], label: str) -> list[Judge]:
     splits = [split for study in studies for split in [*study.splits, study.outer] if split]
     parts = schedule(splits, max(len(study.splits) for study in studies))
     return [
-        Judge(plan.problem, s, [parts[split] for split in s.splits], f"{label} {s.name}", s.outer and parts[s.outer])
+        Judge(
+            plan.problem,
+            s,
+            [parts[split] for split in s.splits],
+            f"{label} {s.name}",
+            parts[s.outer] if s.outer else None,
+        )
         for s in studies
     ]
 
@@ -62,7 +68,7 @@ def _sampled(plan: Plan) -> tuple[list[Study], list[Finding]]:
     lots = np.random.default_rng([plan.settings.seed, 4]).random(len(plan.data))
     studies = [
         replace(study, splits=[
-            replace(split, train=split.train[lots[split.train] < trained], scored=split.scored[lots[split.scored] < scored])
+            Split(split.train[lots[split.train] < trained], split.scored[lots[split.scored] < scored], split.fold)
             for split in study.splits
         ])
         for study in plan.studies
@@ -74,15 +80,19 @@ def _sampled(plan: Plan) -> tuple[list[Study], list[Finding]]:
     return studies, [Finding("search_sampled", message)]
 
 
-@contextmanager
-def open_session(plan: Plan, store: Store | None = None, progress: Progress | None = None) -> Iterator[Session]:
+def workspace_of(plan: Plan) -> Workspace:
     settings, data = plan.settings, plan.data
-    ends = time.time() - plan.seconds + (settings.time_limit or np.inf)
     function = imported(settings.augment.function) if settings.augment else None
-    workspace = Workspace(
+    return Workspace(
         data.schema, data.inputs, data.y, data.weights, data.target.labels, settings.seed,
         plan.problem.scorer.quantile, function,
     )  # fmt: skip
+
+
+@contextmanager
+def open_session(plan: Plan, store: Store | None = None, progress: Progress | None = None) -> Iterator[Session]:
+    settings, workspace = plan.settings, workspace_of(plan)
+    ends = time.time() - plan.seconds + (settings.time_limit or np.inf)
     studies, findings = _sampled(plan)
     judges = _judges(plan, studies, "study")
     with open_runner(workspace, settings.jobs or cpu_count(), settings.dask) as runner:

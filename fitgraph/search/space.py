@@ -152,7 +152,9 @@ class Space:
         share = params.get("features", self.shape.columns) / self.shape.columns
         if share == 1:
             return self.shape
-        return replace(self.shape, quantities=round(self.shape.quantities * share), flags=round(self.shape.flags * share))
+        return replace(
+            self.shape, quantities=round(self.shape.quantities * share), flags=round(self.shape.flags * share)
+        )
 
     def seconds(self, candidate: Candidate) -> float:
         shape = self._shape_for(candidate.params)
@@ -169,7 +171,9 @@ class Space:
     def refuse_if_too_large(self, rows: int) -> None:
         ordered = {name for name in self.grid if not self.parameters[name].unchecked}
         largest = self.candidate({n: v[-1] if n in ordered else v[0] for n, v in self.grid.items()})
-        limits.refuse_above(limits.PATH_POINTS, len(largest.points), f"path points for {self.family.name}", "list fewer")
+        limits.refuse_above(
+            limits.PATH_POINTS, len(largest.points), f"path points for {self.family.name}", "list fewer"
+        )
         if not self.fits_in_memory(largest, rows):
             width = self._width(largest)
             setting = "".join(f" with {n} {v}" for n, v in largest.params.items() if n in ("degree", "width"))

@@ -77,7 +77,9 @@ class Schemes:
         folds, repeats = self.settings.folds, self.settings.repeats if self.settings.validation == "kfold" else 1
         if (units := self.stratifier.count(rows)) < folds:
             what = "groups" if self.data.groups is not None else "distinct rows"
-            raise InputError(f"{folds} folds need at least {folds} {what} besides the test rows, but there are {units}.")
+            raise InputError(
+                f"{folds} folds need at least {folds} {what} besides the test rows, but there are {units}."
+            )
         dealt = (self.stratifier.deal(rows, folds, self._random(1, repeat)) for repeat in range(repeats))
         return [split for repeat, fold in enumerate(dealt) for split in _by_fold(rows, fold, repeat)]
 
@@ -115,7 +117,9 @@ class Schemes:
         edges = [*timeline.starts(development, blocks), np.inf] if nested or not holdout else []
         outer = forward(development, edges[1:]) if nested else []
         if nested and len(outer) < folds:
-            raise InputError("The gap or the groups leave an outer fold without rows; use a smaller gap or fewer folds.")
+            raise InputError(
+                "The gap or the groups leave an outer fold without rows; use a smaller gap or fewer folds."
+            )
         studies = [Study(split.fold, split.train, inner(split.train, edges), split) for split in outer]
         return [*studies, Study("final", development, inner(development, edges))]
 

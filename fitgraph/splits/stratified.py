@@ -41,8 +41,8 @@ class Stratifier:
             fold[order] = random.permutation(folds)[np.arange(len(order)) % folds]
         else:
             load = random.random(folds)
-            hands = [order[start : start + folds] for start in range(0, len(order), folds)]
-            for hand in sorted(hands, key=lambda hand: -np.ptp(sizes[hand])):
+            runs = [order[start : start + folds] for start in range(0, len(order), folds)]
+            for hand in sorted(runs, key=lambda hand: -np.ptp(sizes[hand])):
                 largest_first = hand[np.argsort(-sizes[hand] - random.random(len(hand)))]
                 fold[largest_first] = np.argsort(load)[: len(hand)]
                 load[fold[hand]] += sizes[hand]

@@ -23,7 +23,7 @@ def find_copies(data: Dataset, duplicates: str) -> tuple[Array | None, list[Find
         sizes = np.bincount(copies)
         # A row that fills a good part of the table is a default, not a copy.
         common = (sizes > max(10, len(data) / 20))[copies]
-        repeats = np.count_nonzero(~common) - len(np.unique(copies[~common]))
+        repeats = int((~common).sum()) - len(np.unique(copies[~common]))
         if not repeats or not _far_beyond_chance(data, np.flatnonzero(~common), repeats):
             return None, []
         copies = np.where(common, len(found) + np.arange(len(data)), copies)

@@ -96,9 +96,7 @@ def _names(header: list[str], body: list[list[str]]) -> list[str]:
     return header[:-1] if width == len(header) - 1 and not header[-1].strip() else header
 
 
-def _parse(
-    text: Any, separator: str, width: int, quoted: bool, padded: bool, source: str
-) -> tuple[pd.DataFrame, int]:
+def _parse(text: Any, separator: str, width: int, quoted: bool, padded: bool, source: str) -> tuple[pd.DataFrame, int]:
     """The cells, and the number of short lines. `padded` is for a space between separator and quote."""
     names, uneven = [str(index) for index in range(width)], []
 

@@ -51,7 +51,7 @@ def cell_hashes(schema: Schema, inputs: Inputs) -> Iterator[Array]:
 
 def _hash_words(words: Any) -> Array:
     running = np.cumsum(np.append(np.uint64(0), mix(words.indices.astype(np.uint64))))
-    return np.diff(running[words.indptr])
+    return np.asarray(np.diff(running[words.indptr]))
 
 
 def hash_inputs(schema: Schema, inputs: Inputs) -> Array:

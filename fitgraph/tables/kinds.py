@@ -74,7 +74,7 @@ class ColumnReader:
 
     def _kind(self, cells: pd.Series, numbers: Array | None) -> str:
         if numbers is not None:
-            known = numbers[:_SAMPLE][~np.isnan(numbers[:_SAMPLE])] if _NAMES_DATE.search(cells.name) else []
+            known = numbers[~np.isnan(numbers)] if _NAMES_DATE.search(cells.name) else numbers[:0]
             is_serial = len(known) and np.min(known) > 20_000 and np.max(known) < 60_000
             return "date" if is_serial else "number"
         if cells.dtype.kind in "bM":
@@ -152,7 +152,7 @@ class ColumnReader:
         if kind == "number" and not named:
             return Reading(Column(name, "identifier")) if _is_row_number(known) else reading
         levels = len(pd.unique(known))
-        if levels == len(known) and (named or levels >= 20) or (levels >= 20 and levels > 0.95 * len(known)):
+        if (levels == len(known) and (named or levels >= 20)) or (levels >= 20 and levels > 0.95 * len(known)):
             return Reading(Column(name, "identifier"), repeats=levels < len(known))
         if _NAMES_INDEX.fullmatch(name):
             is_index = levels >= len(known) / 10 or name.startswith("Unnamed")

@@ -30,7 +30,9 @@ def sales(weeks: int = 208, stores: int = 8) -> pd.DataFrame:
     size = np.tile(random.uniform(60, 200, stores), len(dates))
     season = 1 + 0.35 * np.sin(2 * np.pi * frame["week"].dt.dayofyear / 365.25)
     frame["promotion"] = random.random(len(frame)) < 0.2
-    frame["units"] = random.poisson(size * season * (1 + 0.3 * frame["promotion"]) * random.gamma(60, 1 / 60, len(frame)))
+    frame["units"] = random.poisson(
+        size * season * (1 + 0.3 * frame["promotion"]) * random.gamma(60, 1 / 60, len(frame))
+    )
     for lag in (4, 52):
         frame[f"units_{lag}_weeks_ago"] = frame.groupby("store")["units"].shift(lag)
     return frame.dropna().reset_index(drop=True)

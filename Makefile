@@ -1,0 +1,56 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: help demo run schedule ui test test-servers test-torch lint bench
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s%s\n", $$1, $$2 }' Makefile
+
+demo: $(VENV)/installed ## Set up, and run the flow on scikit-learn's breast cancer table
+	@$(BIN)/fitgraph example demo
+
+run: $(VENV)/installed ## Run CONFIG=file.yaml once
+	@$(BIN)/fitgraph run --config "$(or $(CONFIG),$(error Name a configuration: make run CONFIG=file.yaml))"
+
+schedule: $(VENV)/installed ## Serve CONFIG=file.yaml on its schedule
+	@$(BIN)/fitgraph schedule "$(or $(CONFIG),$(error Name a configuration: make schedule CONFIG=file.yaml))"
+
+ui: $(VENV)/installed ## Serve the MLflow UI on this machine (PORT=5000)
+	@$(BIN)/fitgraph ui $(if $(PORT),--port $(PORT))
+
+test: $(VENV)/installed-dev ## The tests that need only Python
+	$(BIN)/pytest -n auto -m "not servers and not torch"
+
+test-servers: $(VENV)/installed-dev ## The slow tests, with real servers, PostgreSQL and Chromium
+	$(BIN)/pytest -m servers
+
+test-torch: $(VENV)/installed-torch ## The tests of the torch extra
+	$(BIN)/pytest -m torch
+
+# mypy does not follow the package-dir mapping, so it is shown the installed layout through links.
+lint: $(VENV)/installed-dev ## ruff on all code, and strict mypy on the source
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@rm -rf build/types && mkdir -p build/types/fitgraph
+	@for path in fitgraph/* flows tasks conf; do ln -s "../../../$$path" build/types/fitgraph/; done
+	cd build/types && "$(abspath $(BIN))/mypy" --config-file ../../pyproject.toml --cache-dir ../mypy -p fitgraph
+
+bench: $(VENV)/installed-dev ## Time fitgraph beside its peers (ONLY=search,reading,... for some)
+	$(BIN)/python -m benchmarks $(ONLY)
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	@echo "Installing into $(VENV), which takes a minute or two."
+	@test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	@$(PIP) --editable .
+	@$(BIN)/python -m compileall -q fitgraph flows tasks
+	@touch $@
+
+$(VENV)/installed-dev: $(VENV)/installed
+	@$(PIP) --editable ".[dev]"
+	@touch $@
+
+$(VENV)/installed-torch: $(VENV)/installed-dev
+	@$(PIP) --editable ".[torch]"
+	@touch $@

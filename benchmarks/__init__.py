@@ -1,0 +1,1 @@
+"""Side-by-side measurements. docs/performance.md and docs/method.md hold the current figures."""

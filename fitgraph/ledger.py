@@ -1,0 +1,164 @@
+"""Which rows are test rows under a name, so that none that was trained on is ever tested on.
+
+It holds hashes, and no cell of the table. `fitgraph.tasks.ledgers` stores it.
+"""
+
+import io
+import json
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .errors import InputError, listing
+from .formats import refuse_newer
+from .model.arrays import Array
+from .model.labels import label_key
+from .model.schema import Column, match_columns
+from .plan import Problem, hold_out
+from .splits.schemes import Split
+from .tables.hashing import hash_labels, hash_texts, mix, number_bits
+
+FORMAT = 1
+_FIXED = ("target", "group", "time", "test_size")
+
+
+@dataclass(frozen=True)
+class Ledger:
+    settings: dict[str, Any]  # those that may not change
+    columns: list[list[Any]]  # name, kind and spelling of the columns by which a row is known
+    by_group: bool
+    keys: Array
+    details: Array  # with the target mixed in; they only tell apart rows that share a key
+    is_test: Array
+    trained_until: float | None = None  # the latest time of any development row
+
+    def to_bytes(self) -> bytes:
+        about = {name: getattr(self, name) for name in ("settings", "columns", "by_group", "trained_until")}
+        file, text = io.BytesIO(), json.dumps({"format": FORMAT, **about})
+        np.savez(file, about=np.array(text), keys=self.keys, details=self.details, is_test=self.is_test)
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "Ledger":
+        arrays = dict(np.load(io.BytesIO(stored)))
+        about = json.loads(str(arrays.pop("about")))
+        refuse_newer(about.pop("format"), FORMAT, "The ledger")
+        return cls(**about, **arrays)
+
+    def holds_the_same(self, other: "Ledger") -> bool:
+        return all(np.array_equal(value, vars(other)[name]) for name, value in vars(self).items())
+
+    def _hashes(self, problem: Problem) -> tuple[Array, Array]:
+        data, frame = problem.data, problem.frame
+        assert frame is not None
+        found = match_columns([name for name, *_ in self.columns], frame.columns)
+        if missing := [name for name, *_ in self.columns if name not in found]:
+            raise InputError(
+                f"The ledger knows rows by {listing(missing)}, which the table lacks. Keep it in the table (drop "
+                "may leave it out of the model), or draw new test rows with --renew-test."
+            )
+        keys = np.zeros(len(data), dtype=np.uint64)
+        for name, kind, spelling in self.columns:
+            cells = frame[found[name]].iloc[data.positions]
+            is_label = kind in ("category", "text")
+            keys = mix(
+                keys + (hash_labels(cells) if is_label else number_bits(Column(name, kind, spelling).read(cells)))
+            )
+        labels = data.target.labels
+        target = number_bits(data.y) if labels is None else hash_texts(map(label_key, labels))[data.y]
+        return keys, keys if self.by_group else mix(keys + target)
+
+    def _entries(self, keys: Array, details: Array) -> Array:
+        """Each row's entry, or -1. Rows that share a key are paired off, those with the same target first."""
+        if self.by_group:
+            return np.asarray(pd.Index(self.keys).get_indexer(keys))
+
+        def numbered(hashes: Array) -> Array:
+            return mix(hashes + pd.Series(hashes).groupby(hashes).cumcount().to_numpy().astype(np.uint64))
+
+        entries, free = np.full(len(keys), -1), np.ones(len(self.keys), dtype=bool)
+        for ours, theirs in ((self.details, details), (self.keys, keys)):
+            open_entries, rows = np.flatnonzero(free), np.flatnonzero(entries < 0)
+            match = pd.Index(numbered(ours[open_entries])).get_indexer(numbered(theirs[rows]))
+            entries[rows[match >= 0]] = open_entries[match[match >= 0]]
+            free[entries[entries >= 0]] = False
+        return entries
+
+    def trained_on(self, problem: Problem) -> Array:
+        """True for each row that is, or is a copy of, a development row of this ledger."""
+        trained = np.append(~self.is_test, False)[self._entries(*self._hashes(problem))]
+        if self.trained_until is not None and problem.timeline:
+            return np.asarray(trained | (problem.timeline.times <= self.trained_until))
+        return np.isin(problem.stratifier.units, problem.stratifier.units[trained])
+
+    def split(self, problem: Problem, draw: int = 0) -> tuple[Split, "Ledger"]:
+        """The run's split, and the ledger with this run's rows entered."""
+        if changed := [name for name, value in _fixed_settings(problem).items() if value != self.settings[name]]:
+            raise InputError(
+                f"Under this name {changed[0]} was {self.settings[changed[0]]!r}, and changing it would mix old "
+                "training rows into the test rows. Use another name, or draw new test rows with --renew-test."
+            )
+        keys, details = self._hashes(problem)
+        entries = self._entries(keys, details)
+        was_trained, was_test = (np.append(side, False)[entries] for side in (~self.is_test, self.is_test))
+        if not len(self.keys) or problem.data.sides is not None:
+            split = hold_out(problem, draw=draw)
+        elif problem.timeline:
+            split = hold_out(problem, after=self.trained_until)
+            split = Split(split.train, split.scored[~was_trained[split.scored]])
+        else:
+            split = _extend(problem, was_trained, was_test)
+        return split, self._entered(problem, split, keys, details, entries)
+
+    def _entered(self, problem: Problem, split: Split, keys: Array, details: Array, entries: Array) -> "Ledger":
+        is_test, old_details, rows = self.is_test.copy(), self.details.copy(), np.append(split.train, split.scored)
+        is_test[(trained := entries[split.train])[trained >= 0]] = False
+        old_details[entries[entries >= 0]] = details[entries >= 0]
+        new = rows[entries[rows] < 0]
+        if self.by_group:
+            new = new[np.unique(keys[new], return_index=True)[1]]
+        times, known = problem.data.times, [] if self.trained_until is None else [self.trained_until]
+        return replace(
+            self,
+            keys=np.append(self.keys, keys[new]),
+            details=np.append(old_details, details[new]),
+            is_test=np.append(is_test, np.isin(new, split.scored)),
+            trained_until=None if times is None else float(np.append(times[split.train], known).max()),
+        )
+
+
+def _extend(problem: Problem, was_trained: Array, was_test: Array) -> Split:
+    """Known rows keep their side, copies join them, and new rows bring the share back to its setting."""
+    units, share = problem.stratifier.units, problem.settings.test_size
+    near_training = np.isin(units, units[was_trained])
+    is_test = np.isin(units, units[was_test]) & ~near_training
+    new = np.flatnonzero(~near_training & ~is_test)
+    if (wanted := round(share * len(units)) - is_test.sum()) > 0 and problem.stratifier.count(new) > 1:
+        random = np.random.default_rng([problem.settings.seed, len(units)])
+        is_test[new] = problem.stratifier.hold_out(new, min(wanted / len(new), 2 * share, 0.9), random)
+    # A test row that has become the copy of a development row can serve on neither side.
+    return Split(np.flatnonzero(~is_test & ~was_test), np.flatnonzero(is_test))
+
+
+def _fixed_settings(problem: Problem) -> dict[str, Any]:
+    values = {name: getattr(problem.settings, name) for name in _FIXED}
+    return {name: value.strip().casefold() if isinstance(value, str) else value for name, value in values.items()}
+
+
+def renewed(old: Ledger, problem: Problem) -> tuple[Split, Ledger]:
+    """A new ledger with a new draw: the seed alone would pick the worn rows again."""
+    return empty_ledger(problem).split(problem, draw=1 + int(old.keys[old.is_test].sum() >> 1))
+
+
+def empty_ledger(problem: Problem) -> Ledger:
+    data, roles = problem.data, problem.data.roles.single
+    by_group = "group" in roles and "time" not in roles
+    columns: list[list[Any]] = [[column.name, column.kind, column.spelling] for column in data.schema.columns]
+    if by_group:
+        columns = [[roles["group"], "category", None]]
+    elif "id" in roles:
+        columns = [[roles["id"], "category", None], *(c for c in columns if c[0] == roles.get("time"))]
+    none = np.empty(0, dtype=np.uint64)
+    return Ledger(_fixed_settings(problem), columns, by_group, none, none, none.astype(bool))

@@ -1,0 +1,66 @@
+"""Predictions for a new table, which is read the way that the training table was."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .errors import InputError, listing
+from .findings import Finding
+from .model.schema import match_columns
+from .report.spreadsheet import write_csv
+from .settings import Settings
+from .tables.kinds import ColumnReader
+from .tables.read import read_table
+
+_WRITERS = (".csv", ".tsv", ".parquet", ".jsonl")
+
+
+def predict_table(model: Any, settings: Settings) -> tuple[pd.DataFrame, list[Finding]]:
+    """A row for each row of the data, in its order."""
+    schema, id_column = model.schema_, model.recipe["id"]
+    table = read_table(settings, schema.names)
+    found = match_columns([*schema.names, *filter(None, [id_column])], table.frame.columns)
+    if missing := [name for name in schema.names if name not in found]:
+        raise InputError(f"The model needs {listing(missing)}, which {table.source} lacks.")
+
+    findings, values = list(table.findings), []
+    for column in schema.columns:
+        if column.kind in ("category", "text"):
+            values.append(column.read(table.frame[found[column.name]]))
+            continue
+        # This file's own spelling counts first; the training table's settles only what that leaves open.
+        order = settings.date_order or (column.spelling if column.kind == "date" else None)
+        reader = ColumnReader(table, settings.model_copy(update={"date_order": order}))
+        reading = reader.read(found[column.name], column.kind)
+        if reading.findings and np.isnan(reading.values).all():
+            raise InputError(f"Column {column.name!r} of {table.source} holds no {column.kind} at all.")
+        findings += reading.findings
+        values.append(reading.values)
+    raw = model.raw(schema.assemble(values, [table.frame[found[name]] for name in schema.names]))
+    predictions = pd.DataFrame({"prediction": model.answers(raw), **model.probability_columns(raw)})
+    if id_column in found:
+        predictions.insert(0, id_column, table.frame[found[id_column]], allow_duplicates=True)
+    return predictions, findings
+
+
+def check_output(path: Path, data: str) -> None:
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"--out must end in one of {listing(_WRITERS)}.")
+    if path.is_dir() or (path.exists() and Path(data).exists() and path.samefile(data)):
+        raise InputError(f"--out {path} is a folder or the data itself; choose another file.")
+
+
+def write_predictions(predictions: pd.DataFrame, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent, prefix=".fitgraph-") as temporary:
+        draft, suffix = Path(temporary, "predictions"), path.suffix.lower()
+        if suffix == ".parquet":
+            predictions.to_parquet(draft)
+        elif suffix == ".jsonl":
+            predictions.to_json(draft, orient="records", lines=True, double_precision=15, date_format="iso")
+        else:
+            write_csv(predictions, draft, "\t" if suffix == ".tsv" else ",")
+        draft.replace(path)

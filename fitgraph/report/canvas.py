@@ -1,0 +1,95 @@
+"""The look that all figures share."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import matplotlib
+import pandas as pd
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from .words import number, printable
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#666666"
+PALETTE = (BLUE, ORANGE, GREEN, RED, PINK, SKY, "#000000", "#B8A800")
+_OTHER_SCRIPTS = ("Noto Sans CJK SC", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS", "WenQuanYi Zen Hei")
+
+
+@dataclass(frozen=True)
+class Chart:
+    table: pd.DataFrame
+    draw: Callable[[Figure], None]
+
+
+@cache
+def _style() -> dict[Any, Any]:
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    return {
+        "font.family": ["DejaVu Sans", *(name for name in _OTHER_SCRIPTS if name in installed)],
+        "font.size": 9.5,
+        "text.usetex": False,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.axisbelow": True,
+        "axes.titley": 1.0,
+        "axes.titlesize": 9.5,
+        "legend.frameon": False,
+        "legend.fontsize": 8.5,
+        "svg.fonttype": "none",  # text stays text, in any script
+        "svg.hashsalt": "fitgraph",
+    }
+
+
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows it even if pyplot was never imported."""
+        return render(self, "png")
+
+
+def paint(chart: Chart) -> Figure:
+    with matplotlib.rc_context(_style()):
+        figure = _Figure(figsize=(6.4, 4.4), facecolor="white")
+        chart.draw(figure)
+    return figure
+
+
+def render(figure: Figure, form: str) -> bytes:
+    image = io.BytesIO()
+    options: dict[str, Any] = {"metadata": {"Date": None}} if form == "svg" else {"pil_kwargs": {"compress_level": 2}}
+    with matplotlib.rc_context(_style()), warnings.catch_warnings(action="ignore"):
+        figure.savefig(image, format=form, dpi=150, **options)
+    return image.getvalue()
+
+
+def literal(text: Any, most: int = 200) -> str:
+    """The user's text, which Matplotlib must not read as mathematics."""
+    shown = printable(str(text))
+    return (shown if len(shown) <= most else shown[: most - 1] + "…").replace("$", r"\$")
+
+
+def heading(figure: Figure, title: str, note: str = "") -> None:
+    width = figure.get_figwidth()
+    figure.text(0.13 / width, 0.975, literal(title, 66), fontsize=11.5, fontweight="bold", va="top")
+    lines = textwrap.wrap(note, int(width * 15.5), max_lines=2)
+    figure.text(0.13 / width, 0.918, "\n".join(map(literal, lines)), fontsize=8, color=GREY, va="top")
+
+
+def panel(figure: Figure, title: str, note: str, x: str, y: str, left: float = 0.125, bottom: float = 0.125) -> Any:
+    """One set of axes under a heading. Margins are fixed, since a layout engine draws everything twice."""
+    heading(figure, title, note)
+    axes = figure.add_axes((left, bottom, 0.965 - left, 0.83 - bottom), xlabel=literal(x, 70), ylabel=literal(y, 44))
+    for axis in (axes.xaxis, axes.yaxis):
+        plain_ticks(axis)
+    return axes
+
+
+def plain_ticks(axis: Any) -> None:
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: number(float(value), 5)))

@@ -1,0 +1,96 @@
+"""The command line's grammar. Flags for settings are made from the settings model."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ..errors import InputError, suggestion
+from ..passwords import without_password
+from ..settings import Settings
+from ..settings_file import anchored, parse_yaml, read_settings_file
+
+_LISTS = ("drop", "families")
+_MAPPINGS = ("kinds", "costs", "augment", "schedule")
+_SWITCHES = ("nested", "diagnose", "average")
+READING = ("query", "sheet", "encoding", "decimal", "date_order")
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(
+            f"{without_password(message)[0].upper()}{without_password(message)[1:]}; see {self.prog} --help."
+        )
+
+
+def _add_settings(parser: argparse.ArgumentParser, names: Any) -> None:
+    group = parser.add_argument_group("settings (lists are comma-separated, mappings are inline YAML)")
+    for name in names:
+        field, flag = Settings.model_fields[name], f"--{name.replace('_', '-')}"
+        default = "" if field.is_required() or field.default in (None, [], {}) else f" Default: {field.default}."
+        options: dict[str, Any] = {"nargs": "?", "const": "true"} if name in _SWITCHES else {}
+        text = f"{field.description}{default}".replace("%", "%%")
+        group.add_argument(flag, help=text, metavar="X", action="append" if name in _LISTS else "store", **options)
+        if name in _SWITCHES:
+            group.add_argument(f"--no-{name}", dest=name, action="store_const", const="false", help=argparse.SUPPRESS)
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser = _Parser(prog="fitgraph", description="Model selection with an honest error.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    run = commands.add_parser("run", help="select a model for a table")
+    run.add_argument("source", nargs="?", metavar="DATA", help="a file, or a database URL with --query")
+    run.add_argument("--config", metavar="FILE", help="a YAML file of settings; flags beat it")
+    example = commands.add_parser("example", help="run a shipped configuration, or list them")
+    example.add_argument("example", nargs="?", metavar="NAME")
+    for command in (run, example):
+        command.add_argument("--out", metavar="DIR", help="default: fitgraph-runs/NAME/TIMESTAMP")
+        command.add_argument("--renew-test", action="store_true", help="draw new test rows under this name")
+        _add_settings(command, Settings.model_fields)
+
+    predict = commands.add_parser("predict", help="predict new rows with a model")
+    predict.add_argument("model", metavar="MODEL", help="a run's model folder, or models:/NAME@champion")
+    predict.add_argument("source", metavar="DATA", help="a file, or a database URL with --query")
+    predict.add_argument("--out", metavar="FILE", required=True, help=".csv, .tsv, .parquet or .jsonl")
+    _add_settings(predict, READING)
+
+    schedule = commands.add_parser("schedule", help="serve a configuration on its schedule")
+    schedule.add_argument("config", metavar="CONFIG")
+    promote = commands.add_parser("promote", help="move the champion by hand")
+    promote.add_argument("model", metavar="NAME")
+    promote.add_argument("version", metavar="VERSION")
+    promote.add_argument("--pin", action="store_true", help="runs never move a pinned champion")
+    commands.add_parser("ui", help="serve the MLflow UI on this machine").add_argument("--port", type=int)
+
+    parsed, unknown = parser.parse_known_args(arguments)
+    if unknown and re.match(r"--\w", unknown[0]):
+        known = [flag for flag in commands.choices[parsed.command]._option_string_actions if flag.startswith("--")]
+        raise InputError(f"Unknown setting {(flag := unknown[0].split('=')[0])}. {suggestion(flag, known)}")
+    if unknown:
+        parser.error(f"unexpected argument {unknown[0]!r}")
+    return parsed
+
+
+def given_settings(parsed: argparse.Namespace, config: str | Path | None = None) -> dict[str, Any]:
+    """The file's settings, overridden by the flags."""
+    values = read_settings_file(Path(config)) if config else {}
+    flags = {name: text for name in Settings.model_fields if (text := getattr(parsed, name, None)) is not None}
+    if source := getattr(parsed, "source", None) or flags.get("data"):
+        flags["data"] = anchored(source, Path.cwd())
+    for name, text in flags.items():
+        if name in _LISTS:
+            values[name] = [item for part in text for item in _items(part, name)]
+        else:
+            values[name] = parse_yaml(text, f"--{name}") if name in _MAPPINGS else text
+    return values
+
+
+def _items(text: str, name: str) -> list[Any]:
+    if text.startswith(("[", "{")) or (name == "families" and ":" in text):
+        parsed = parse_yaml(text, f"--{name}")
+        return parsed if isinstance(parsed, list) else [parsed]
+    return [item.strip() for item in text.split(",") if item.strip()]

@@ -1,0 +1,28 @@
+"""A local Prefect server that ends when its parent does, even by SIGKILL: its standard input then closes."""
+
+import os
+import socket
+import sys
+import threading
+
+
+def main(kind: str, port: str) -> None:
+    try:
+        listener = socket.create_server(("127.0.0.1", int(port)))
+    except OSError:  # the usual port is taken
+        listener = socket.create_server(("127.0.0.1", 0))
+    address = f"127.0.0.1:{listener.getsockname()[1]}"
+    print(address, flush=True)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    os.environ["PREFECT_API_URL"] = f"http://{address}/api"
+    threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start()
+
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    app = create_app(ephemeral=kind == "ephemeral", final=True)
+    uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="on")).run([listener])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

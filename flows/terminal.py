@@ -1,0 +1,87 @@
+"""`fitgraph run` in a terminal: check the input, start the flow, show progress, then the summary."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from ..naming import file_name, run_name
+from ..plan import make_plan, read_problem
+from ..report.folder import check_destination
+from ..report.summary import summary_lines
+from ..report.words import printable
+from ..settings import Settings
+from .prefect_server import prefect_api
+
+_STYLES = {"Warning": "bold red", "Verdict": "bold", "Nested": "bold", "Note": "dim"}
+
+
+def run_in_terminal(settings: Settings, out: str | None, renew_test: bool) -> None:
+    os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
+    os.environ.setdefault("PREFECT_LOGGING_INTERNAL_LEVEL", "CRITICAL")
+    stamp = f"{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3]
+    folder = Path(out).expanduser() if out else Path("fitgraph-runs", file_name(run_name(settings)), stamp)
+    check_destination(folder)
+    with _progress_bar() as show:
+        show("read", 0.0)
+        plan = make_plan(read_problem(settings))
+        show("start Prefect and MLflow", 0.0)
+        with prefect_api(meanwhile=_warm_up):
+            from ..tasks import step, steps
+            from .select_model import select_model
+
+            step.progress.set(show)
+            steps.checked_plan.set(plan)
+            try:
+                record = select_model(settings, str(folder.resolve()), renew_test)
+            finally:
+                _send_last_events()
+    _print_summary(record, folder)
+
+
+def _warm_up() -> None:
+    """Slow imports, done while the server starts on another core."""
+    from ..tasks.tracker import Tracker
+
+    Tracker()
+    from ..report import figures  # noqa: F401
+    from . import select_model  # noqa: F401
+
+
+def _send_last_events() -> None:
+    """Task states travel in the background, and must arrive before the server stops."""
+    from prefect.events.worker import EventsWorker
+
+    EventsWorker.drain_all(timeout=5)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[str, float], None]]:
+    console = Console(stderr=True)
+    columns = SpinnerColumn(), TextColumn("{task.description:<24}"), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("", total=1.001)  # never complete, which would stop its clock
+        yield lambda name, share: bar.update(task, description=name, completed=share)
+
+
+def _print_summary(record: dict[str, Any], folder: Path) -> None:
+    places = [("Report", str(folder / "report.html")), ("MLflow", record["link"])]
+    if record["link"] and not os.environ.get("MLFLOW_TRACKING_URI", "").startswith("http"):
+        places.append(("", "(start it with: fitgraph ui)"))
+    console, lines = Console(highlight=False), summary_lines(record)
+    if console.is_terminal:
+        table = Table.grid(padding=(0, 1))
+        table.add_column(width=11, no_wrap=True)
+        for label, text in lines:
+            table.add_row(Text(label, "bold"), Text(printable(text), _STYLES.get(label, "")))
+        console.print(table)
+    # Not wrapped, so that a link stays whole and a log can be searched.
+    for label, text in places if console.is_terminal else [*lines, *places]:
+        print(f"{label:<12}{printable(text)}")

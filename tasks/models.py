@@ -1,0 +1,46 @@
+"""The model in MLflow's format."""
+
+import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import mlflow.pyfunc
+from mlflow.models import ModelSignature
+from mlflow.types.schema import AnyType, ColSpec, Schema
+
+from ..model.estimator import Model
+from ..model.schema import Column
+from ..saved_model import describe, package_name, requirements, write_code, write_pickle
+
+_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
+
+
+def save_mlflow_model(model: Model, folder: Path) -> None:
+    # MLflow asks for an input example, which would put a row of the user's data in the model.
+    with TemporaryDirectory() as temporary, warnings.catch_warnings(action="ignore"):
+        write_pickle(model, pickle := Path(temporary, "model.pkl"))
+        mlflow.pyfunc.save_model(
+            str(folder),
+            loader_module=f"{package_name()}.model.loader",
+            data_path=str(pickle),
+            code_paths=[str(write_code(Path(temporary)))],
+            signature=_signature(model),
+            pip_requirements=requirements(model),
+        )
+    describe(folder, "data/model.pkl")
+
+
+def _signature(model: Model) -> ModelSignature:
+    classes = getattr(model, "classes_", None)
+    prediction = "double" if classes is None else _TYPES.get(classes.dtype.kind, "string")
+    outputs = [ColSpec("double", f"probability_{label}") for label in ([] if classes is None else classes)]
+    inputs: list[Any] = [ColSpec(_input_type(column), column.name) for column in model.schema_.columns]
+    return ModelSignature(Schema(inputs), Schema([ColSpec(prediction, "prediction"), *outputs]))
+
+
+def _input_type(column: Column) -> AnyType | str:
+    """Any, since MLflow would refuse raw cells that the model reads well: a blank among whole numbers, say."""
+    digits = [int(key) for key in column.levels if key.isascii() and key.isdigit()]
+    # Only as text do 0501 and 501 stay apart in a CSV request.
+    return "string" if len(set(digits)) < len(digits) else AnyType()

@@ -1,0 +1,57 @@
+"""The method's steps as tasks. Each calls the library function that `select()` calls."""
+
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+from ..diagnosis import verdict
+from ..estimate import Assessment, Estimate, nested_estimate
+from ..model.estimator import Model
+from ..plan import Plan, Problem, make_plan, read_problem
+from ..result import Result
+from ..search.nested import nested_search
+from ..settings import Settings
+from ..shipping import refit_choice, score_test_rows
+from .ledgers import split_by_ledger
+from .publishing import publish_result
+from .run import Run
+from .step import step
+
+# The command line reads and checks the table before it starts a server, and leaves it here.
+checked_plan: ContextVar[Plan | None] = ContextVar("checked_plan", default=None)
+
+
+@step("read")
+def read(settings: Settings) -> Problem:
+    """Reads the table, and types its columns."""
+    return plan.problem if (plan := checked_plan.get()) else read_problem(settings)
+
+
+@step("split")
+def split(run: Run, problem: Problem, renew_test: bool) -> Plan:
+    """Holds out the test rows, by the ledger for a named run, and fixes the folds."""
+    if problem.settings.is_named:
+        plan, run.ledger = split_by_ledger(run.tracker, run.name, problem, renew_test)
+    else:
+        plan = checked_plan.get() or make_plan(problem)
+    run.begin(plan)
+    return plan
+
+
+search = step("nested search")(nested_search)
+estimate = step("nested estimate")(nested_estimate)
+refit = step("final choice and refit")(refit_choice)
+diagnose = step("diagnose")(verdict.diagnose)
+
+
+@step("test, once")
+def test(run: Run, plan: Plan, model: Model, estimated: Estimate) -> Assessment | None:
+    """Scores the test rows, and counts the look."""
+    run.count_look(plan)
+    return score_test_rows(plan, model, estimated)
+
+
+@step("publish")
+def publish(run: Run, result: Result, out: str | None) -> dict[str, Any]:
+    """Logs the result, its trials and its model, and challenges the champion."""
+    return publish_result(run, result, Path(out) if out else None)
