@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from .scoring.metrics import Measured, Truth
 from .scoring.scorer import Scorer
 from .search.choice import Choice, Pick
 from .search.nested import Searched
-from .search.schedule import Part, unwatched
+from .search.schedule import Part
 from .search.session import Session
 from .search.trial import truth_of
 from .search.workspace import Job, Workspace
@@ -75,18 +76,14 @@ class Estimate:
 
 
 def assess(
-    problem: Problem,
-    scored: Scored,
-    steady: Callable[[Scorer, Spread], Spread] = lambda _, spread: spread,
-    better: Callable[[Scorer, float], float] = lambda *_: 0.0,
+    problem: Problem, scored: Scored, adjust: Callable[[Scorer, float, Spread], Spread] | None = None
 ) -> Assessment:
     intervals, spreads = {}, {}
     for scorer in problem.scorer.suited():
         if np.isfinite((measured := scored.measure(scorer)).value):
-            spreads[scorer.name], value = Spread.of(scorer, measured, scored.truth), float(measured.value)
-            intervals[scorer.name] = interval(
-                scorer, value, steady(scorer, spreads[scorer.name]), better(scorer, value)
-            )
+            spread = spreads[scorer.name] = Spread.of(scorer, measured, scored.truth)
+            value = float(measured.value)
+            intervals[scorer.name] = interval(scorer, value, adjust(scorer, value, spread) if adjust else spread)
     constant = Scored(scored.splits, *constant_predictions(problem, scored.splits), scored.truth)
     last = last_values(problem, scored.splits)
     last_value = None if last is None else float(problem.scorer.measure_answers(last, last, scored.truth).value)
@@ -132,16 +129,25 @@ def nested_estimate(session: Session, searched: Searched) -> Estimate:
             )
     leaderboard.sort(key=lambda standing: scorer.loss(standing.score))
 
-    # The outer studies train on one fold fewer than the final one, so their gap is one step of learning.
-    step = max(0.0, scorer.loss(np.mean([choice.score for choice in chosen])) - scorer.loss(final.choice.score))
-    share = min(1.0, step / max(scorer.loss(final.choice.score), 1e-300))
-
-    def better(other: Scorer, value: float) -> float:
-        squared = [name in ("mse", "r2") for name in (other.name, scorer.name)]
-        return float(other.loss(value) * share * 2.0 ** (squared[0] - squared[1]))
-
-    validated = assess(plan.problem, scored, better=better)
+    scores = (np.mean([choice.score for choice in chosen]), final.choice.score, scored.measure(scorer).value)
+    validated = assess(plan.problem, scored, partial(_for_the_final_model, scorer, *map(scorer.loss, scores)))
     return Estimate(validated, True, leaderboard, _columns_used(session, searched, parts))
+
+
+def _for_the_final_model(
+    selector: Scorer, inner: float, final: float, nested: float, scorer: Scorer, value: float, spread: Spread
+) -> Spread:
+    """The outer folds score models trained on fewer rows than the final one, at which the interval aims.
+
+    The outer studies train on one fold fewer than the final study, so the gap between their losses
+    is one step of learning. That gap, and the final study's optimism, also show how unsteady fits are.
+    """
+    squared = [name in ("mse", "r2") for name in (scorer.name, selector.name)]
+    scale = scorer.loss(value) * 2.0 ** (squared[0] - squared[1])
+    step, optimism = np.clip(np.array([inner - final, nested - final]) / max(final, 1e-300), -1, 1) * scale
+    return replace(
+        spread, error=float(np.linalg.norm([spread.error, step / 2, optimism / 2])), better=1.5 * max(0, step)
+    )
 
 
 def _used(workspace: Workspace, job: Job, point: int) -> Array | None:
@@ -157,9 +163,7 @@ def _columns_used(session: Session, searched: Searched, parts: list[Part]) -> di
         return {}
     runner, names = session.evaluator.runner, session.plan.data.schema.names
     waits = [
-        runner.submit(
-            part.training_set.key, _used, Job(pick.trial.candidate, unwatched(part.training_set.train)), pick.point
-        )
+        runner.submit(part.training_set.key, _used, Job(pick.trial.candidate, part.training_set), pick.point)
         if selects(pick)
         else lambda: None
         for pick, part in zip(picks, parts)

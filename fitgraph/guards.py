@@ -51,7 +51,7 @@ def _single_leaks(data: Dataset, rows: Array, units: Array) -> list[str]:
     shuffled = np.random.default_rng(0).permutation(len(rows))
 
     def unexplained(columns: Array, by_code: bool) -> Array:
-        order = shuffled[np.argsort(columns[shuffled].T, axis=1, kind="stable")]
+        order = shuffled[np.argsort(np.ascontiguousarray(columns[shuffled].T), axis=1)]
         values = np.take_along_axis(columns.T, order, axis=1)
         step = (values[:, 1:] != values[:, :-1]) & ~np.isnan(values[:, :-1])
         # Across two codes, rows are no more alike than by chance; a few such borders are to be expected.

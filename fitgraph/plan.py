@@ -181,8 +181,9 @@ def _shortages(problem: Problem, split: Split) -> list[Finding]:
     if between := len(data) - len(split.train) - len(split.scored):
         message = f"{between:,} row(s) fall in the gap, or fit neither side of the test split, and are not scored."
         findings.append(Finding("rows_between", message))
+    units = data.times if data.times is not None and data.groups is None else problem.stratifier.units
     for part, rows in (("development", split.train), ("test", split.scored)):
-        if len(rows) and (count := len(rows) if (u := problem.units(rows)) is None else u.max() + 1) < FEW:
+        if 0 < (count := len(pd.unique(units[rows]))) < FEW:
             message = f"The {part} rows hold only {count} independent unit(s), so their interval is rough."
             findings.append(Finding("few_units", message))
     if data.target.labels is not None:

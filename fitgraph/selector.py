@@ -38,7 +38,11 @@ class ModelSelector(BaseEstimator):  # type: ignore[misc]
         self.__init__(**(self.get_params() | params))  # type: ignore[misc]
         return self
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, **by_row: Any) -> Self:
+        """Like `GridSearchCV.fit`, it takes `sample_weight` and `groups`."""
+        sample_weight, groups = by_row.pop("sample_weight", None), by_row.pop("groups", None)
+        if by_row:
+            raise TypeError(f"fit takes sample_weight and groups, not {next(iter(by_row))}.")
         if y is None:
             raise InputError("ModelSelector requires y to be passed, but the target y is None.")
         frame, y, settings = self._frame(X, reset=True), column_or_1d(y, warn=True), self.get_params()

@@ -54,14 +54,14 @@ class Schedule(_Strict):
         return self
 
 
-def _setting(default: Any, description: str, **bounds: Any) -> Any:
-    return Field(default, description=description, **bounds)
+def _setting(default: Any, description: str, **more: Any) -> Any:
+    return Field(default, description=description, **more)
 
 
 class Settings(_Strict):
     """What to select a model for, and how. `None` stands for a default that depends on the table."""
 
-    data: str | None = _setting(None, "A file, or a SQLAlchemy URL. ${VAR} is expanded at run time.")
+    data: str | None = _setting(None, "A file, or a SQLAlchemy URL. ${VAR} is expanded at run time.", repr=False)
     query: str | None = _setting(None, "The SQL to run when data is a URL.")
     sheet: str | None = _setting(None, "The sheet of a workbook that has several.")
     encoding: str | None = _setting(None, "A text file's encoding, if not UTF-8, UTF-16 or Windows-1252.")

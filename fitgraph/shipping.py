@@ -97,7 +97,7 @@ def score_test_rows(plan: Plan, model: Model, estimate: Estimate) -> Assessment 
     if not len(plan.test):
         return None
 
-    def steady(scorer: Scorer, spread: Spread) -> Spread:
+    def steady(scorer: Scorer, _: float, spread: Spread) -> Spread:
         known = estimate.validated.spreads.get(scorer.name)
         return spread.steadied(known) if known else spread
 

@@ -109,12 +109,11 @@ def forecast(bench: Bench, curve: LearningCurve, estimate: Estimate) -> Forecast
     def at(doublings: float, decay: float, drop: float) -> float:
         return float(loss * np.exp(-drop * decay * (decay ** max(start, 0) - decay**doublings) / (1 - decay)))
 
-    middle, level = at(twice, decay, drop), estimate.validated.spreads[scorer.name].error
-    unsure = drop + 1.3 * last.error / losses[-1]
-    low = middle - np.hypot(
-        1.65 * level * middle / max(loss, 1e-300), middle - at(twice, min(0.95, decay + 0.2), unsure)
-    )
-    high = middle + np.hypot(1.65 * level, (loss - middle) * 0.7)
+    middle, known = at(twice, decay, drop), estimate.validated.intervals[scorer.name]
+    below, above = np.sort(scorer.loss(np.array([known.low, known.high]))) - loss
+    steepest = at(twice, min(0.95, decay + 0.2), drop + 1.3 * last.error / losses[-1])
+    low = middle - np.hypot(0.85 * below * middle / max(loss, 1e-300), middle - steepest)
+    high = middle + np.hypot(0.85 * above, 0.7 * (loss - middle))
     ends = sorted(float(scorer.loss(end)) for end in (max(0.0, low), high))
     gain = at(now, decay, drop) - middle
     return Forecast(2 * len(plan.development), Interval(float(scorer.loss(middle)), *ends), gain, last.chance)

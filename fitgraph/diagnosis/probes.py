@@ -115,7 +115,9 @@ def _other_settings(bench: Bench) -> Iterator[Idea]:
 def _beyond(parameter: Parameter, value: Any, usual: Any, higher: bool, space: Space) -> list[Any]:
     further = sorted((v for v in usual if (v > value if higher else v < value)), reverse=not higher)
     if further:
-        return further if parameter.on_path else [further[i] for i in (0, 1, 3, 6, 10) if i < len(further)]
+        # A high degree can score well inside the rows' range and still explode just outside it.
+        steps = (0, 1, 3) if parameter.name == "degree" and higher else (0, 1, 3, 6, 10)
+        return further if parameter.on_path else [further[i] for i in steps if i < len(further)]
     if parameter.unchecked and len(space.grid[parameter.name]) < 2:
         return []
     factor = 2 if isinstance(value, int) else 10

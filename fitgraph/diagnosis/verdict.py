@@ -42,7 +42,7 @@ def diagnose(session: Session, searched: Searched, estimate: Estimate) -> Diagno
         return Diagnosis(sweep_families(bench), findings=findings)
     curves = learning_curves(bench)
     importance = start_importance(bench)
-    probes = sorted(run_probes(bench), key=lambda probe: -probe.gain.size)
+    probes = sorted(run_probes(bench), key=_rank)
     ahead = forecast(bench, curves[0], estimate) if curves else None
     worthwhile = _WORTHWHILE * _scale(scorer.name) * scorer.loss(searched.final.best_single.score)
     # Several ideas were tried, each along a path, so each must clear a higher bar.
@@ -58,11 +58,15 @@ def diagnose(session: Session, searched: Searched, estimate: Estimate) -> Diagno
     if verdict == "no_signal":
         advice = [Advice("more_columns", "Look for columns that carry information about the target.")]
     elif ahead and needs_rows:
-        advice.append(about_rows(scorer, ahead, helps=True))
+        advice.insert(sum(one.gain > ahead.gain for one in advice), about_rows(scorer, ahead, helps=True))
     elif ahead and ahead.gain < worthwhile / 2:
         useless.insert(0, about_rows(scorer, ahead, helps=False))
-    advice.sort(key=lambda one: -one.gain)
     return Diagnosis(sweep_families(bench), verdict, evidence, advice, useless, curves, ahead, importance(), findings)
+
+
+def _rank(probe: Probe) -> float:
+    """Of two like gains, the smaller change comes first."""
+    return -probe.gain.size + (0.03 * abs(probe.gain.size) if probe.setting is None else 0)
 
 
 def _scale(metric: str) -> int:

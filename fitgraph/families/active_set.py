@@ -16,22 +16,21 @@ def minimise_l1(
 ) -> Array:
     """Minimises w'Hw / 2 - linear'w + l1'|w|. `block(i)` is H[i][:, i], and `times(w)` is Hw."""
     weights, slope = start.copy(), linear - times(start)
-    slack, signs = 1e-7 * l1 + 1e-11 * np.abs(linear).max(), np.sign(start)
+    limit = l1 * (1 + 1e-7) + 1e-11 * np.abs(linear).max()
     for sweep in range(200 + len(start)):
-        excess = np.where(weights == 0, np.abs(slope) - l1 - slack, 0)
-        entering = np.flatnonzero(excess > 0)
-        if sweep and not len(entering):
+        signs, excess = np.sign(weights), np.abs(slope) - limit
+        entering = ((excess > 0) & (signs == 0)).nonzero()[0]
+        if len(entering):
+            if len(entering) > (most := 8 + np.count_nonzero(signs) // 2):
+                entering = entering[np.argsort(-excess[entering], kind="stable")[:most]]
+            signs[entering] = np.sign(slope[entering])
+        elif sweep:
             break
-        if len(entering) > (most := 8 + np.count_nonzero(weights) // 2):
-            entering = entering[np.argsort(-excess[entering], kind="stable")[:most]]
-        signs = np.sign(weights)
-        signs[entering] = np.sign(slope[entering])
-        active = np.flatnonzero(signs)
-        if not len(active):
+        if not len(active := signs.nonzero()[0]):
             break
         before = weights[active]
-        weights[active] = _on_support(block(active), linear[active], l1[active], signs[active], before)
-        if np.array_equal(before, weights[active]):
+        weights[active] = after = _on_support(block(active), linear[active], l1[active], signs[active], before)
+        if sweep and (before == after).all():
             break
         slope = linear - times(weights)
     return weights
@@ -43,7 +42,7 @@ def _on_support(hessian: Array, linear: Array, l1: Array, signs: Array, start: A
     pull, weights, alive = linear - l1 * signs, start.copy(), np.arange(len(signs))
     while len(alive):
         matrix = hessian if len(alive) == len(signs) else hessian.take(alive, axis=0).take(alive, axis=1)
-        _, goal, failed = dposv(matrix, pull[alive])
+        _, goal, failed = dposv(matrix.T, pull[alive], lower=1)
         if failed:
             goal = np.linalg.lstsq(matrix, pull[alive])[0]
         crossing = (goal * signs[alive] < 0) & (l1[alive] > 0)

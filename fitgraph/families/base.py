@@ -139,6 +139,10 @@ class Family(ABC):
     def seconds(self, shape: Shape, params: Params, path: Grid) -> float:
         """A rough time for one fit on one core. Budgets use it, as a clock would not be repeatable."""
 
+    def is_python_bound(self, shape: Shape, params: Params) -> bool:
+        """Whether a fit is many tiny array operations, which threads only slow down."""
+        return False
+
     def starters(self, shape: Shape) -> list[Params]:
         """Settings worth trying first, best bet first."""
         return []

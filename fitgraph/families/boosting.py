@@ -24,6 +24,7 @@ class Boosting(Family):
         Parameter("column_share", least=0.001, most=1, plain=1.0),
         Parameter("row_share", least=0.01, most=1, plain=1.0),
         Parameter("splits", choices=("best", "random"), plain="best"),
+        Parameter("bins", whole=True, log=True, least=2, most=65_535, plain=255),
     )
 
     def defaults(self, shape: Shape, params: Params) -> Grid:
@@ -36,6 +37,8 @@ class Boosting(Family):
             "column_share": _column_shares(shape),
             "row_share": [0.7, 1.0],
             "splits": ["best", "random"],
+            # On a small table, trying every cut costs most of the time and gains nothing.
+            "bins": [63 if shape.rows < 8000 else 255],
         }
 
     def starters(self, shape: Shape) -> list[Params]:
@@ -55,8 +58,8 @@ class Boosting(Family):
         columns = (shape.quantities + shape.flags / 4) * params["column_share"]
         leaves = min(params["leaves"], shape.rows / params["min_leaf"] / 2)
         histograms = shape.rows * (1.5e-8 + columns * np.log2(params["leaves"]) * 2e-10)
-        splitting = leaves * (2e-6 + columns * min(255, shape.rows / 3) * 4e-9)
-        rounds = min(max(path["rounds"]), (20 if shape.classes else 60) / params["learning_rate"])
+        splitting = leaves * (2e-6 + columns * min(params["bins"], shape.rows / 3) * 6e-9)
+        rounds = min(max(path["rounds"]), (35 if shape.classes else 60) / params["learning_rate"])
         binning = shape.rows * shape.width * 5e-8
         return float(3e-3 + binning + rounds * (2e-5 + shape.outputs * (histograms + splitting)))
 
@@ -107,6 +110,7 @@ class _BoostingPath(Path):
             "bagging_fraction": params["row_share"],
             "bagging_freq": 1,
             "extra_trees": params["splits"] == "random",
+            "max_bin": params["bins"],
             "seed": data.seed,
             "metric": "None",
             "num_threads": 1,

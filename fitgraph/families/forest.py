@@ -44,6 +44,9 @@ class Forest(Family):
         growing = growing_seconds(shape, params["min_leaf"]) * share * (0.6 if params["splits"] == "best" else 0.2)
         return float(max(path["trees"]) * (3e-4 + growing + shape.rows * 1.5e-7))
 
+    def is_python_bound(self, shape: Shape, params: Params) -> bool:
+        return self.seconds(shape, params, {"trees": [1]}) < 5e-4
+
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
         return Walk(_steps(data, params, path), None)
 

@@ -34,8 +34,8 @@ class Memory:
     """Training rows, ready to be searched."""
 
     def __init__(self, data: Training, common: bool) -> None:
-        self.scale = Scale(data.x, data.quantities, data.weights, common)
-        x = self.scale(data.x)
+        self.scale = Scale()
+        x = self.scale.fit_transform(data.x, data.quantities, data.weights, common)
         self.points = np.vstack([-2 * x.T, (x**2).sum(axis=1), np.ones(len(x))])
         self.outputs, self.weights, self.classes = as_outputs(data.y, data.classes), data.weights, data.classes
 

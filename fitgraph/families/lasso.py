@@ -6,8 +6,8 @@ import numpy as np
 
 from ..model.arrays import Array
 from .active_set import minimise_l1
-from .base import Grid, Parameter, Params, Path, Shape, Training, Walk, decade_above, decades, penalty
-from .linear import DEGREE, Linear, LinearFamily, default_degrees, least_squares_problem
+from .base import Grid, Parameter, Params, Path, Shape, Training, decade_above, decades, penalty
+from .linear import DEGREE, Linear, LinearFamily, LinearPath, default_degrees, least_squares_problem
 from .ridge import ridge_coefficients
 
 
@@ -29,7 +29,7 @@ class Lasso(LinearFamily):
         return 1e-3 + shape.rows * (5e-7 + width * (8e-9 + side * 3e-11)) + solving
 
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
-        return Walk(_steps(data, params["degree"], params.get("l1_ratio", 1.0), path), None)
+        return LinearPath(_steps(data, params["degree"], params.get("l1_ratio", 1.0), path), data.watched)
 
 
 class ElasticNet(Lasso):
@@ -41,18 +41,19 @@ class ElasticNet(Lasso):
         return {**super().defaults(shape, params), "l1_ratio": [0.2, 0.5, 0.8]}
 
 
-def _steps(data: Training, degree: int, l1_ratio: float, path: Grid) -> Iterator[tuple[Linear, Array]]:
+def _steps(data: Training, degree: int, l1_ratio: float, path: Grid) -> Iterator[Linear]:
     terms, x, y, intercept = least_squares_problem(data, degree)
     rows, width = x.shape
     gram = x.T @ x if width <= 2 * rows else None
-    linear, watched, weights, l2 = y @ x, terms(data.watched), np.zeros(width), 0.0
+    linear, weights, l2 = y @ x, np.zeros(width), 0.0
 
     def block(active: Array) -> Array:
         if gram is None:
             matrix = (columns := x[:, active]).T @ columns
         else:
             matrix = gram.take(active, axis=0).take(active, axis=1)
-        matrix.flat[:: len(active) + 1] += l2
+        if l2:
+            matrix.flat[:: len(active) + 1] += l2
         return np.asarray(matrix)
 
     def times(w: Array) -> Array:
@@ -65,5 +66,4 @@ def _steps(data: Training, degree: int, l1_ratio: float, path: Grid) -> Iterator
             weights = minimise_l1(block, times, linear, np.full(width, l1), weights)
         else:
             weights = ridge_coefficients(x, y, np.array([l2]), data.quantities)[0]
-        model = Linear(terms, weights[:, None], intercept, sparse=l1 > 0)
-        yield model, model.on_terms(watched)
+        yield Linear(terms, weights[:, None], intercept, sparse=l1 > 0)

@@ -1,12 +1,14 @@
 """What the linear families share: polynomial terms, and the shipped model."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from ..model.arrays import Array, mean, probabilities
 from ..model.scaling import Polynomial, term_count
-from .base import Family, Parameter, Params, Shape, Training
+from .base import Family, Parameter, Params, Path, Shape, Training
 
 DEGREE = Parameter("degree", "low", whole=True, least=1, most=50)
 
@@ -20,10 +22,7 @@ class Linear:
     sparse: bool = False
 
     def __call__(self, x: Array) -> Array:
-        return self.on_terms(self.terms(x))
-
-    def on_terms(self, terms: Array) -> Array:
-        return probabilities(terms @ self.coefficients + self.intercept, self.classes)
+        return probabilities(self.terms(x) @ self.coefficients + self.intercept, self.classes)
 
     @property
     def used(self) -> Array | None:
@@ -31,11 +30,32 @@ class Linear:
         return self.terms.involves(np.abs(self.coefficients).sum(axis=1) > 0) if self.sparse else None
 
 
+class LinearPath(Path):
+    """Models on the same terms, solved no further than they are read, and scored in one product."""
+
+    def __init__(self, models: Iterator[Linear], watched: Array) -> None:
+        self._models, self._solved, self._watched = models, list[Linear](), watched
+
+    def predictor(self, point: int) -> Linear:
+        self._solved += islice(self._models, max(0, point + 1 - len(self._solved)))
+        return self._solved[point]
+
+    def predictions(self, points: int) -> Array:
+        last, models = self.predictor(points - 1), self._solved[:points]
+        scores = np.concatenate([model.coefficients.T for model in models]) @ last.terms(self._watched).T
+        scores += np.concatenate([np.ravel(model.intercept) for model in models])[:, None]
+        return probabilities(scores.reshape(points, -1, scores.shape[1]).transpose(0, 2, 1), last.classes)
+
+
 class LinearFamily(Family):
     trials = 30
 
     def expanded_width(self, shape: Shape, params: Params) -> int:
         return term_count(shape.quantities, params["degree"]) + shape.flags
+
+    def is_python_bound(self, shape: Shape, params: Params) -> bool:
+        width = self.expanded_width(shape, params) * shape.outputs
+        return shape.rows * width**2 < 5e7 and width < 150
 
     def starters(self, shape: Shape) -> list[Params]:
         return [{"degree": 1}, {"degree": 2}]

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..model.arrays import Array
 from ..model.scaling import Polynomial
-from .base import Grid, Parameter, Params, Path, Shape, Training, Walk, decade_above, decades, penalty
-from .linear import DEGREE, Linear, LinearFamily, default_degrees
+from .base import Grid, Parameter, Params, Path, Shape, Training, decade_above, decades, penalty
+from .linear import DEGREE, Linear, LinearFamily, LinearPath, default_degrees
 from .logistic_solver import NEWTON_WEIGHTS, LogisticSolver
 
 
@@ -40,12 +39,12 @@ class Logistic(LinearFamily):
         return 1e-3 + shape.rows * width * 2e-8 + len(path["lambda"]) * point * (3 if params["l1_ratio"] else 1)
 
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
-        return Walk(_steps(data, params["degree"], params["l1_ratio"], path), None)
+        return LinearPath(_steps(data, params["degree"], params["l1_ratio"], path), data.watched)
 
 
-def _steps(data: Training, degree: int, l1_ratio: float, path: Grid) -> Iterator[tuple[Linear, Array]]:
+def _steps(data: Training, degree: int, l1_ratio: float, path: Grid) -> Iterator[Linear]:
     terms = Polynomial(data.quantities, degree)
-    x, watched, basis = terms.fit_transform(data.x, data.weights), terms(data.watched), None
+    x, basis = terms.fit_transform(data.x, data.weights), None
     wide = x.shape[1] > len(x)
     if not l1_ratio and (wide or x.shape[1] * (data.classes - 1) > NEWTON_WEIGHTS // 2):
         # An L2 penalty is blind to rotation, and principal axes are fewer and uncorrelated.
@@ -58,5 +57,4 @@ def _steps(data: Training, degree: int, l1_ratio: float, path: Grid) -> Iterator
     for strength in path["lambda"]:
         weights = solver.solve(strength * l1_ratio, strength * (1 - l1_ratio))
         coefficients = weights[:-1] if basis is None else basis @ weights[:-1]
-        model = Linear(terms, coefficients, weights[-1], data.classes, sparse=strength * l1_ratio > 0)
-        yield model, model.on_terms(watched)
+        yield Linear(terms, coefficients, weights[-1], data.classes, sparse=strength * l1_ratio > 0)

@@ -20,7 +20,8 @@ class LogisticSolver:
     def __init__(
         self, x: Array, y: Array, row_weights: Array | None, classes: int, check_time: Callable[[], None]
     ) -> None:
-        self.columns = np.vstack([x.T, np.ones(len(x))])  # the intercept comes last
+        self.columns = np.ones((x.shape[1] + 1, len(x)))  # the intercept comes last
+        self.columns[:-1] = x.T
         self.outputs = classes if classes > 2 else 1
         self.targets = one_hot(y, classes).T[-self.outputs :].copy()
         self.row_weights, self.check_time = row_weights, check_time
@@ -35,10 +36,10 @@ class LogisticSolver:
     def solve(self, l1: float, l2: float) -> Array:
         """Weights shaped (columns + 1, outputs)."""
         if not l1 and len(self.weights) > NEWTON_WEIGHTS:
-            self._quasi_newton(l2 * self.penalised)
+            weights = self._quasi_newton(l2 * self.penalised)
         else:
-            self._newton(l1 * self.penalised, l2 * self.penalised)
-        return self.weights.reshape(self.outputs, -1).T.copy()
+            weights = self._newton(l1 * self.penalised, l2 * self.penalised)
+        return weights.reshape(self.outputs, -1).T.copy()
 
     def _evaluate(self, weights: Array) -> tuple[float, Array, Array]:
         scores = weights.reshape(self.outputs, -1) @ self.columns
@@ -80,11 +81,12 @@ class LogisticSolver:
         if self.hessian is None or not np.isin(wanted, self.working).all():
             self.working, self.hessian = np.union1d(np.flatnonzero(held), wanted), None
 
-    def _newton(self, l1: Array, l2: Array) -> None:
+    def _newton(self, l1: Array, l2: Array) -> Array:
         def cost(weights: Array) -> float:
-            return float(l2 @ weights**2 / 2 + l1 @ np.abs(weights))
+            return float(l2 @ weights**2 / 2 + (l1 @ np.abs(weights) if sparse else 0))
 
         sparse, last_gain = bool(l1.any()), np.inf
+        objective = self.loss + cost(self.weights)
         for _ in range(_STEPS):
             self.check_time()
             if sparse and len(l1) > 100:
@@ -93,33 +95,34 @@ class LogisticSolver:
                 self.working, self.hessian = np.arange(len(l1)), None
             fresh = self.hessian is None
             step = self._step(l1, l2, sparse)
-            objective = self.loss + cost(self.weights)
             gain = objective - (self.loss + self.slope @ step + cost(self.weights + step))
-            if gain < 1e-10 * (objective + 1e-3):
-                return
+            if gain < 1e-7 * (objective + 1e-3):
+                return self.weights + step  # so near the minimum, the last step needs no check
             length = 1.0
             while True:
                 moved = self.weights + length * step
                 loss, slope, fitted = self._evaluate(moved)
-                if loss + cost(moved) <= objective - 1e-4 * length * gain:
+                if (reached := loss + cost(moved)) <= objective - 1e-4 * length * gain:
                     break
                 length /= 2
                 if length < 1e-9:
-                    return
+                    return self.weights
             self.weights, self.loss, self.slope, self.fitted = moved, loss, slope, fitted
             # An old Hessian serves, across lambdas too, for as long as steps shrink quickly.
-            if length < 1 or (not fresh and gain > 0.01 * last_gain):
+            if length < 1 or (not fresh and gain > 0.02 * last_gain):
                 self.hessian = None
-            last_gain = gain
+            last_gain, objective = gain, reached
+        return self.weights
 
     def _step(self, l1: Array, l2: Array, sparse: bool) -> Array:
         working = self.working
         if self.hessian is None:
             self.hessian = self._curvature(working)
+            # Adding one number to every class changes nothing, so the Hessian alone is singular.
+            self.hessian.flat[:: len(working) + 1] += 1e-10 * self.hessian.diagonal().max() + 1e-300
         matrix, now = self.hessian.copy(), self.weights[working]
-        # Adding one number to every class changes nothing, so the Hessian alone is singular.
-        matrix.flat[:: len(working) + 1] += l2[working] + 1e-10 * matrix.diagonal().max() + 1e-300
-        slope, step = self.slope[working] + l2[working] * now, np.zeros(len(l1))
+        matrix.flat[:: len(working) + 1] += (ridge := l2[working])
+        slope, step = self.slope[working] + ridge * now, np.zeros(len(l1))
         if sparse:
             goal = minimise_l1(
                 lambda active: matrix.take(active, axis=0).take(active, axis=1),
@@ -127,11 +130,11 @@ class LogisticSolver:
             )  # fmt: skip
             step[working] = goal - now
         else:
-            _, solved, failed = dposv(matrix, slope)
+            _, solved, failed = dposv(matrix.T, slope, lower=1)
             step[working] = -(np.linalg.lstsq(matrix, slope)[0] if failed else solved)
         return step
 
-    def _quasi_newton(self, l2: Array) -> None:
+    def _quasi_newton(self, l2: Array) -> Array:
         # With uncorrelated columns the Hessian is nearly diagonal, and this rescales it to about 1.
         spread = (self.fitted * (1 - self.fitted)) @ (self.columns**2).T
         scale = (spread.ravel() + l2 + 1e-9) ** -0.5
@@ -146,3 +149,4 @@ class LogisticSolver:
         self.weights = minimize(objective, self.weights / scale, jac=True, method="L-BFGS-B", options=options).x
         self.weights *= scale
         self.loss, self.slope, self.fitted = self._evaluate(self.weights)
+        return self.weights

@@ -36,6 +36,10 @@ def batch_size(rows: int) -> int:
     return min(rows, max(16, min(200, rows // 8)))
 
 
+def _weights(shape: Shape, params: Params) -> int:
+    return int(params["width"] * (shape.width + shape.outputs + (params["layers"] - 1) * params["width"]))
+
+
 class NetworkFamily(Family):
     trials = 6
     patience = 3
@@ -62,11 +66,14 @@ class NetworkFamily(Family):
         sizes = [(64, 2, 0.1), (16, 1, 0.01), (256, 1, 0.1), (64, 1, 1.0)]
         return [{"width": w, "layers": n, "lambda": decay, "scale": shape.scales[0]} for w, n, decay in sizes]
 
+    def is_python_bound(self, shape: Shape, params: Params) -> bool:
+        return _weights(shape, params) * batch_size(shape.rows) < 3e6
+
     def expanded_width(self, shape: Shape, params: Params) -> int:
         return int(max(shape.width, params["width"]))
 
     def seconds(self, shape: Shape, params: Params, path: Grid) -> float:
-        weights = params["width"] * (shape.width + shape.outputs + (params["layers"] - 1) * params["width"])
+        weights = _weights(shape, params)
         steps = shape.rows * 0.7 / batch_size(shape.rows)
         epoch = 5e-5 + steps * (5e-5 + weights * 2e-9) + shape.rows * (weights * 6e-11 + 2e-7)
         return float(min(max(path["epochs"]), 120) * epoch)
@@ -75,10 +82,11 @@ class NetworkFamily(Family):
         return Walk(self._steps(data, params, path), None)
 
     def _steps(self, data: Training, params: Params, path: Grid) -> Iterator[tuple[Network, Array]]:
-        scale = Scale(data.x, data.quantities, data.weights, params["scale"] == "common")
+        scale = Scale()
+        x = scale.fit_transform(data.x, data.quantities, data.weights, params["scale"] == "common").astype(np.float32)
         centre, spread = data.target_scale
         y = data.y if data.classes else ((data.y - centre) / spread).astype(np.float32)
-        epochs, watched = self.train(data, scale(data.x).astype(np.float32), y, params), scale(data.watched)
+        epochs, watched = self.train(data, x, y, params), scale(data.watched)
         for done, wanted in zip([0, *path["epochs"]], path["epochs"]):
             for _ in range(wanted - done):
                 data.check_time()

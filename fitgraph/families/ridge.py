@@ -4,7 +4,7 @@ import numpy as np
 
 from ..model.arrays import Array
 from .base import Grid, Params, Path, Shape, Training, decade_above, decades, penalty
-from .linear import DEGREE, Linear, LinearFamily, default_degrees, least_squares_problem
+from .linear import DEGREE, Linear, LinearFamily, LinearPath, default_degrees, least_squares_problem
 
 # The normal equations lose as many digits as their condition number has.
 _WELL_CONDITIONED = 1e9
@@ -28,20 +28,9 @@ class Ridge(LinearFamily):
         return 1e-3 + shape.rows * (5e-7 + width * (8e-9 + side * 3e-11)) + side**3 * 4e-10
 
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
-        return _RidgePath(data, params["degree"], np.array(path["lambda"], dtype=float))
-
-
-class _RidgePath(Path):
-    def __init__(self, data: Training, degree: int, lambdas: Array) -> None:
-        self.terms, x, y, self.intercept = least_squares_problem(data, degree)
-        self.coefficients = ridge_coefficients(x, y, lambdas, data.quantities)
-        self.watched = data.watched
-
-    def predictions(self, points: int) -> Array:
-        return np.asarray(self.coefficients[:points] @ self.terms(self.watched).T + self.intercept)
-
-    def predictor(self, point: int) -> Linear:
-        return Linear(self.terms, self.coefficients[point][:, None], self.intercept)
+        terms, x, y, intercept = least_squares_problem(data, params["degree"])
+        solved = ridge_coefficients(x, y, np.array(path["lambda"], dtype=float), data.quantities)
+        return LinearPath((Linear(terms, coefficients[:, None], intercept) for coefficients in solved), data.watched)
 
 
 def ridge_coefficients(x: Array, y: Array, lambdas: Array, inputs: int) -> Array:

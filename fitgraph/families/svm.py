@@ -96,8 +96,8 @@ class Machine:
 
 
 def _steps(data: Training, params: Params, path: Grid) -> Iterator[tuple[Machine, Array]]:
-    scale, gamma = Scale(data.x, data.quantities, data.weights, params["scale"] == "common"), params.get("gamma")
-    x = scale(data.x)
+    scale, gamma = Scale(), params.get("gamma")
+    x = scale.fit_transform(data.x, data.quantities, data.weights, params["scale"] == "common")
     centre, spread = data.target_scale
     y = data.y if data.classes else (data.y - centre) / spread
     held = len(x) <= _KERNEL_ROWS

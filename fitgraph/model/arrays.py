@@ -44,7 +44,9 @@ def smoothed(shares: Array, votes: Array | float, extra: float, classes: int) ->
 
 def mean(values: Array, weights: Array | None) -> Array:
     """The weighted mean over the first axis."""
-    return np.asarray(values.mean(axis=0) if weights is None else weights @ values / weights.sum())
+    return np.asarray(
+        np.ones(len(values)) @ values / len(values) if weights is None else weights @ values / weights.sum()
+    )
 
 
 def quantile(values: Array, share: float, weights: Array | None) -> Array:

@@ -53,11 +53,13 @@ class Preparation:
         return self._matrix(inputs, encoded)
 
     def _learn_numbers(self, numbers: Array) -> None:
-        blanks = np.isnan(numbers).sum(axis=0)
-        self.varying = np.flatnonzero(np.fmax.reduce(numbers, axis=0) > np.fmin.reduce(numbers, axis=0))
-        self.gappy = np.flatnonzero((blanks > 0) & (blanks < len(numbers)))
-        self.fill = numbers.mean(axis=0)
+        self.fill = mean(numbers, None)
+        with_blanks = np.flatnonzero(np.isnan(self.fill))
+        self.gappy = with_blanks[~np.isnan(numbers[:, with_blanks]).all(axis=0)]
         self.fill[self.gappy] = np.nanmean(numbers[:, self.gappy], axis=0)
+        varies = _varies(numbers[:32])  # which settles nearly every column
+        varies[~varies] = _varies(numbers[:, ~varies])
+        self.varying = np.flatnonzero(varies)
 
     def _learn_categories(self, codes: Array) -> None:
         self.pairs: dict[int, Array] = {}
@@ -77,8 +79,8 @@ class Preparation:
         numbers, codes = inputs.numbers, inputs.codes
         if len(self.varying) < numbers.shape[1]:
             numbers = numbers.take(self.varying, axis=1)
-        if (blank := np.isnan(numbers)).any():
-            numbers = np.where(blank, self.fill[self.varying], numbers)
+        if np.isnan(numbers.sum()):
+            numbers = np.where(np.isnan(numbers), self.fill[self.varying], numbers)
         if numbers.shape[1] == len(self.sources):
             return numbers
         blocks = [
@@ -91,6 +93,10 @@ class Preparation:
             *(words[:, chosen].toarray() for words, chosen in zip(inputs.words, self.words)),
         ]
         return np.concatenate(blocks, axis=1, dtype=float)
+
+
+def _varies(numbers: Array) -> Array:
+    return np.asarray(np.fmax.reduce(numbers, axis=0) > np.fmin.reduce(numbers, axis=0))
 
 
 def relevance(x: Any, y: Array, classes: int, weights: Array | None) -> Array:

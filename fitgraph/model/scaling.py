@@ -10,15 +10,18 @@ from .arrays import Array, mean
 class Scale:
     """Centres and scales the leading `quantities` columns. Flags keep their 0 and 1."""
 
-    def __init__(self, x: Array, quantities: int, weights: Array | None, common: bool = False) -> None:
+    def fit_transform(self, x: Array, quantities: int, weights: Array | None, common: bool = False) -> Array:
         self.centre = mean(x, weights)
         centred = x - self.centre
-        variance = mean(np.square(centred, out=centred), weights)
+        weighted = centred if weights is None else centred * (weights / weights.mean())[:, None]
+        variance = np.einsum("ij,ij->j", centred, weighted) / len(x)
         if common and quantities:
             variance[:quantities] = variance[:quantities].mean()
         variance[quantities:] = 1
         # A column that varies only by rounding error is constant: scaling would make noise of it.
         self.factor = np.where(variance > (1e-14 * self.centre) ** 2 + 1e-300, variance, np.inf) ** -0.5
+        centred *= self.factor
+        return np.asarray(centred)
 
     def __call__(self, x: Array) -> Array:
         scaled = x - self.centre
@@ -33,12 +36,11 @@ class Polynomial:
         self.quantities, self.degree = quantities, degree if quantities else 1
 
     def fit_transform(self, x: Array, weights: Array | None) -> Array:
-        self.before = Scale(x, self.quantities, weights)
+        self.before, self.after = Scale(), Scale()
+        scaled = self.before.fit_transform(x, self.quantities, weights)
         if self.degree == 1:
-            return self.before(x)
-        terms = self._terms(self.before(x))
-        self.after = Scale(terms, terms.shape[1] - (x.shape[1] - self.quantities), weights)
-        return self.after(terms)
+            return scaled
+        return self.after.fit_transform(self._terms(scaled), term_count(self.quantities, self.degree), weights)
 
     def __call__(self, x: Array) -> Array:
         return self.before(x) if self.degree == 1 else self.after(self._terms(self.before(x)))

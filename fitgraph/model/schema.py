@@ -75,7 +75,8 @@ class Inputs:
 
     def take(self, rows: Array | slice) -> "Inputs":
         frame = None if self.frame is None else self.frame.iloc[rows]
-        return Inputs(self.numbers[rows], self.codes[rows], [words[rows] for words in self.words], frame)
+        numbers = self.numbers[rows] if isinstance(rows, slice) else self.numbers.take(rows, axis=0)
+        return Inputs(numbers, self.codes[rows], [words[rows] for words in self.words], frame)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Standard errors and 95% intervals, from the losses of rows, groups or time blocks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import betaincinv, stdtr, stdtrit
@@ -37,6 +37,7 @@ class Spread:
     error: float
     skew: float  # of the estimate, not of one unit
     units: int
+    better: float = 0.0  # loss by which the model in question may beat the one that was scored
 
     @classmethod
     def of(cls, scorer: Scorer, measured: Measured, truth: Truth) -> "Spread":
@@ -45,24 +46,23 @@ class Spread:
         return cls(error, float(((terms / error) ** 3).sum()) if error else 0.0, len(terms))
 
     def steadied(self, other: "Spread") -> "Spread":
-        """No narrower than `other` implies: a small sample often lacks the rare large losses."""
-        ratio = (other.units / self.units) ** 0.5
-        if other.error * ratio <= self.error:
-            return self
-        return Spread(other.error * ratio, self.skew, self.units)
+        """Moved part of the way up to a larger sample's spread: a small one often lacks the rare large losses."""
+        variance = 0.75 * self.error**2 + 0.25 * other.error**2 * other.units / self.units
+        return replace(self, error=max(self.error, variance**0.5))
 
 
-def interval(scorer: Scorer, value: float, spread: Spread, better: float = 0.0) -> Interval:
-    """A t interval corrected for skew. `better` extends its better side by that much loss."""
+def interval(scorer: Scorer, value: float, spread: Spread) -> Interval:
+    """A t interval, corrected for skew."""
     loss, error = float(scorer.loss(value)), spread.error
     t = float(stdtrit(max(1, spread.units - 1), 0.975))
     if scorer.metric.higher_is_better and scorer.name != "r2":
         low, high = _as_proportion(loss, error * t / 1.96, spread.units)
     else:
-        # The Cornish-Fisher shift, which the bootstrap-t finds by resampling.
+        # The Cornish-Fisher shift, which the bootstrap-t finds by resampling. It only ever widens.
         shift = np.clip(spread.skew * (2 * 1.96**2 + 1) / 6, -t / 2, 2 * t)
-        low, high = loss - error * (t - min(shift, t / 4)), loss + error * (t + shift)
-    ends = sorted(float(scorer.loss(end)) for end in (max(0.0, low - better), high))
+        low = loss * np.exp(-error * (t - min(shift, 0)) / loss) if loss else 0.0
+        high = loss + error * (t + max(shift, 0))
+    ends = sorted(float(scorer.loss(end)) for end in (max(0.0, low - spread.better), high))
     return Interval(value, *ends)
 
 

@@ -1,5 +1,6 @@
 """Runs jobs against a workspace: in this thread, on a pool of threads, or on a Dask cluster."""
 
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,7 +12,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from ..errors import InputError, ServiceError
-from .workspace import Workspace
+from .workspace import Job, Workspace
 
 T = TypeVar("T")
 
@@ -54,12 +55,16 @@ class _Inline:
         return future.result
 
 
-class _Threads:
+class _Threads(_Inline):
     def __init__(self, workspace: Workspace, pool: ThreadPoolExecutor, workers: int) -> None:
-        self.workspace, self.pool, self.workers = workspace, pool, workers
+        super().__init__(workspace)
+        self.pool, self.workers, self.one_at_a_time = pool, workers, threading.Lock()
 
     def submit(self, place: str, work: Callable[..., T], *args: Any) -> Callable[[], T]:
-        return self.pool.submit(work, self.workspace, *args).result
+        if isinstance(args[0], Job) and not args[0].candidate.python_bound:
+            return self.pool.submit(work, self.workspace, *args).result
+        with self.one_at_a_time:
+            return super().submit(place, work, *args)
 
 
 def _on_worker(work: Callable[..., Any], workspace: Workspace, *args: Any) -> tuple[Any, Exception | None]:

@@ -31,6 +31,7 @@ class Candidate:
     params: Params
     path: Grid
     stops_early: bool = False
+    python_bound: bool = False
 
     @cached_property
     def points(self) -> list[dict[str, Any]]:
@@ -99,7 +100,8 @@ class Space:
         path = {p.name: self._ordered(p.name, values[p.name]) for p in self.family.parameters if p.on_path}
         # A list that the user wrote is scored in full.
         open_ended = all(name in self.request.ranged or name not in self.request.given for name in path)
-        return Candidate(self.family, params, path, bool(self.family.patience) and open_ended)
+        python_bound = self.family.is_python_bound(self._shape_for(params), params)
+        return Candidate(self.family, params, path, bool(self.family.patience) and open_ended, python_bound)
 
     def complete(self, params: Params) -> dict[str, Any]:
         """The point of the grid nearest to `params`, with plain values for what they leave out."""

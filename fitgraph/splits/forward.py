@@ -69,4 +69,4 @@ class Timeline:
     def blocks(self, rows: Array) -> Array:
         """Stretches of time, long enough to count as independent of each other."""
         dates, position = np.unique(self.times[rows], return_inverse=True)
-        return np.asarray(position * min(len(dates), max(20, round(len(dates) ** 0.4))) // len(dates))
+        return np.asarray(position * min(len(dates), max(8, round(len(dates) ** 0.4))) // len(dates))

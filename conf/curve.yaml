@@ -1,0 +1,4 @@
+# Polynomial degree and lambda on a noisy curve.
+data: example:curve
+target: y
+families: [ridge]

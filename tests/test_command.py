@@ -1,0 +1,178 @@
+"""The command and the flow, with Prefect's ephemeral server and MLflow on SQLite."""
+
+import json
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from generated import select, table
+from processes import QUICK, Home, free_port, same_numbers, wait_until
+
+from fitgraph.flows.cli import execute
+from fitgraph.saved_model import load_model
+
+NAME = "it's a name"
+
+
+def record(home):
+    return json.loads((home.folder / "out/result.json").read_text())
+
+
+def test_the_summary_is_all_that_is_printed(used_home):
+    labels = [line[:12].strip() for line in used_home.output.stdout.splitlines()]
+    assert {"Verdict", "Choice", "Inner best", "Nested", "Test", "Baseline", "Report", "MLflow"} <= set(labels)
+    assert used_home.output.stderr == "" and not used_home.processes()
+    assert {path.name for path in used_home.folder.iterdir()} <= {"t.csv", "out", "home", ".cache", ".config"}
+
+
+def test_the_command_and_select_give_the_same_numbers(used_home):
+    result = select(used_home.folder / "t.csv", id="key", families=["logistic", "boosting"], trials=2, diagnose=True)
+    assert same_numbers(result.to_dict(), record(used_home))
+    rows = pd.read_csv(used_home.folder / "t.csv")
+    np.testing.assert_array_equal(
+        load_model(used_home.folder / "out/model").predict_proba(rows), result.model.predict_proba(rows)
+    )
+
+
+def test_mlflow_has_the_run_and_every_trial(used_home):
+    (run,), trials, result = used_home.runs(NAME), used_home.runs(f"{NAME}/trials"), record(used_home)
+    assert (run.info.run_id, run.info.status) == (result["run_id"], "FINISHED")
+    assert run.data.metrics["nested_estimate"] == result["nested"]["estimate"] and run.data.params["trials"] == "2"
+    assert run.data.tags["fitgraph.fingerprint"] == result["fingerprint"] and "version.scikit-learn" in run.data.tags
+    assert run.data.tags["mlflow.note.content"].startswith("**Verdict")
+    logged = {
+        file.path for folder in (None, "figures") for file in used_home.client.list_artifacts(run.info.run_id, folder)
+    }
+    assert {
+        "report.html",
+        "model",
+        "trials.csv",
+        "figures/logistic_lambda.png",
+        "figures/boosting_rounds.svg",
+    } <= logged
+
+    assert len(trials) == result["trials"] == 24 and {trial.data.tags["fitgraph.run_id"] for trial in trials} == {
+        run.info.run_id
+    }
+    first = next(trial for trial in trials if trial.info.run_name == "logistic final/0")
+    path = sorted(used_home.client.get_metric_history(first.info.run_id, "validation"), key=lambda metric: metric.step)
+    scored = pd.read_csv(used_home.folder / "out/trials.csv").query("study == 'final' and trial == 0")
+    np.testing.assert_allclose([metric.value for metric in path], scored["validation"])
+
+
+def test_prefect_shows_the_method_and_the_summary(used_home):
+    tasks = used_home.query("prefect/prefect.db", "select name from task_run order by start_time")
+    expected = [
+        "read",
+        "split",
+        "nested search",
+        "nested estimate",
+        "final choice and refit",
+        "test, once",
+        "diagnose",
+        "publish",
+    ]
+    assert [name.rsplit("-", 1)[0] for name in tasks] == expected
+    assert used_home.flow_states() == ["COMPLETED"]
+    assert "Verdict" in used_home.query("prefect/prefect.db", "select data from artifact")[0]
+
+
+def test_stored_settings_run_again_and_count_a_second_look(used_home, home):
+    again = home.run("--config", used_home.folder / "out/settings.yaml")
+    assert same_numbers(again, record(used_home)) and again["test"]["looks"] == 2
+    assert again["champion"]["outcome"] == "kept"
+
+
+def test_predict_keeps_order_and_id_from_a_folder_or_the_champion(used_home, home):
+    rows = pd.read_csv(used_home.folder / "t.csv", dtype=str).sample(50, random_state=0).drop(columns="y")
+    rows.assign(extra="ignored").iloc[:, ::-1].to_csv(home.folder / "new.csv", sep=";", index=False)
+    expected = load_model(used_home.folder / "out/model").predict_table(rows)
+    for model in (used_home.folder / "out/model", f"models:/{NAME}@champion"):
+        home.call("predict", model, "new.csv", "--out", "p.csv")
+        written = pd.read_csv(home.folder / "p.csv", dtype={"key": str})
+        assert written["key"].tolist() == rows["key"].tolist()
+        assert written["prediction"].tolist() == expected["prediction"].replace("=leaves", "'=leaves").tolist()
+        np.testing.assert_allclose(written["probability_stays"], expected["probability_stays"])
+    rows.drop(columns="zip").to_csv(home.folder / "new.csv", index=False)
+    assert "'zip'" in home.call("predict", model, "new.csv", "--out", "p.csv", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["t.csv", "--target", "Y0"], "No column 'Y0' in t.csv"),
+        (["t.csv"], "No target"),
+        (["u.csv", "--target", "y"], "no file"),
+        (["t.csv", "--target", "y", "--test-sise", "0.1"], "Did you mean '--test-size'?"),
+        (["t.csv", "--target", "y", "--folds", "one"], "'folds' cannot be 'one'"),
+        (["t.csv", "--target", "y", "--families", "logistic"], "use ridge"),
+        (["t.csv", "--target", "y", "--families", "{ridge: {degree: 40}}"], "memory"),
+        (["t.csv", "--target", "y", "--costs", "{over: 1"], "not valid YAML"),
+        (["t.csv", "--target", "y", "--renew-test"], "would do nothing"),
+        (["t.csv", "--target", "y", "--out", "t.csv"], "in the way"),
+    ],
+)
+def test_bad_input_gets_one_sentence_before_any_server_starts(arguments, message, tmp_path, monkeypatch, capsys):
+    table().to_csv(tmp_path / "t.csv", index=False)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("FITGRAPH_HOME", str(tmp_path / "home"))
+    assert execute(["run", *arguments]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line and [path.name for path in tmp_path.iterdir()] == ["t.csv"]
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys; from fitgraph.flows.cli import execute; execute(['run', '--nope']); print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-P", "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert "pydantic" in loaded and not {"numpy", "pandas", "sklearn", "prefect", "mlflow"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("chosen", "expected"), [({}, "1 false true"), ({"MLFLOW_DISABLE_TELEMETRY": "false"}, "None false false")]
+)
+def test_telemetry_is_off_unless_turned_on(tmp_path, chosen, expected):
+    names = ("DO_NOT_TRACK", "PREFECT_SERVER_ANALYTICS_ENABLED", "MLFLOW_DISABLE_TELEMETRY")
+    code = f"import os, fitgraph.flows; print(*map(os.getenv, {names}))"
+    env = Home(tmp_path, **chosen).env
+    assert subprocess.check_output([sys.executable, "-P", "-c", code], env=env, text=True).strip() == expected
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_run_leaves_nothing_running(home, number):
+    table(rows=4000).to_csv(home.folder / "t.csv", index=False)
+    with home.start(
+        "run", "t.csv", "--target", "y", "--families", "boosting", "--trials", "50", stderr=subprocess.PIPE
+    ) as process:
+        wait_until(lambda: home.runs("t-y"))
+        time.sleep(1)
+        process.send_signal(number)
+        assert process.wait(30) == 1 and b"Traceback" not in process.stderr.read()
+        assert not home.processes()
+    assert [run.info.status for run in home.runs("t-y")] == ["KILLED"] and "RUNNING" not in home.flow_states()
+
+
+def test_an_unreachable_mlflow_is_reported(tmp_path):
+    table().to_csv(tmp_path / "t.csv", index=False)
+    home = Home(tmp_path, MLFLOW_TRACKING_URI=f"http://me:hunter2@127.0.0.1:{free_port()}")
+    (line,) = home.call("run", "t.csv", "--target", "y", status=1).stderr.splitlines()
+    assert "cannot be reached" in line and "hunter2" not in line and not home.processes()
+
+
+def test_a_query_runs_and_a_failed_run_leaves_the_earlier_folder(home):
+    with sqlite3.connect(home.folder / "shop.db") as database:
+        table().to_sql("sales", database, index=False)
+    source = ["sqlite:///shop.db", "--query", "select * from sales where 'a:b%' <> ''", "--target", "y"]
+    home.run(*source, *QUICK)
+    (home.folder / "out/notes.txt").write_text("mine")
+    before = {path: path.read_bytes() for path in (home.folder / "out").rglob("*") if path.is_file()}
+    broken = "{mine: {estimator: sklearn.linear_model.Ridge, alpha: -1}}"
+    assert "alpha" in home.call("run", *source, "--families", broken, "--out", "out", status=1).stderr
+    assert before == {path: path.read_bytes() for path in (home.folder / "out").rglob("*") if path.is_file()}
+    assert [run.info.status for run in home.runs("query-y")] == ["FINISHED", "FAILED"]

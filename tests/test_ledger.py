@@ -1,0 +1,126 @@
+"""Thirty nights of a table that grows, is reshuffled and edited, and gets its labels late."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from generated import RIDGE, table
+
+from fitgraph import InputError
+from fitgraph.champion import Champion, challenge, disqualified
+from fitgraph.estimate import nested_estimate
+from fitgraph.ledger import Ledger, empty_ledger, renewed
+from fitgraph.plan import hold_out, make_plan, read_problem
+from fitgraph.result import Result
+from fitgraph.search.nested import nested_search
+from fitgraph.search.session import open_session
+from fitgraph.settings import make_settings
+from fitgraph.shipping import refit_choice
+
+WORLD = table(rows=3400).assign(key=np.arange(3400), shop=np.arange(3400) // 4, day=np.arange(3400) // 20)
+
+
+def problem_of(frame, **settings):
+    unused = [name for name in ("key", "shop", "day") if name in frame and name not in settings.values()]
+    return read_problem(make_settings({"target": "y", "name": "n", "drop": unused, "jobs": 1, **settings}), frame)
+
+
+def night(number, edits_inputs):
+    random, frame = np.random.default_rng(number), WORLD[: 400 + 100 * number].copy()
+    frame.loc[(frame.index >= len(frame) - 150) & (random.random(len(frame)) < 0.5), "y"] = np.nan
+    frame.loc[random.random(len(frame)) < 0.05, ["y", "x0"] if edits_inputs else ["y"]] += 0.25
+    return frame.sample(frac=0.97, random_state=number)
+
+
+@pytest.mark.parametrize(
+    "roles", [{}, {"id": "key"}, {"group": "shop"}, {"id": "key", "time": "day", "gap": 2}, {"time": "day"}], ids=str
+)
+def test_no_row_changes_sides_and_the_share_holds(roles):
+    ledger, trained, tested = None, set(), set()
+    for number in range(30):
+        frame = night(number, edits_inputs="id" in roles or "group" in roles)
+        problem = problem_of(frame, seed=number, **roles)
+        split, ledger = (ledger or empty_ledger(problem)).split(problem)
+        ledger = Ledger.from_bytes(ledger.to_bytes())
+        known_as = frame[roles.get("group", "key")].to_numpy()[problem.data.positions]
+        trained, tested = trained | set(known_as[split.train]), tested | set(known_as[split.scored])
+        assert not trained & set(known_as[split.scored]) and ("time" in roles or not trained & tested)
+        assert len(split.scored) / len(problem.data) == pytest.approx(0.2, abs=0.035)
+    assert bool(trained & tested) == ("time" in roles)  # there, the window moves on
+
+
+def test_an_empty_ledger_gives_selects_split_and_a_renewed_one_does_not():
+    problem = problem_of(WORLD)
+    split, ledger = empty_ledger(problem).split(problem)
+    assert np.array_equal(split.scored, hold_out(problem).scored)
+    assert np.isin(renewed(ledger, problem)[0].scored, split.scored).mean() < 0.3
+
+
+def test_a_shrinking_series_never_tests_on_old_training_rows():
+    first, second = problem_of(WORLD, time="day"), problem_of(WORLD[:3000], time="day")
+    split, ledger = empty_ledger(first).split(first)
+    assert ledger.split(second)[0].scored.min() > split.train.max()
+
+
+def test_identical_rows_and_dropped_columns_keep_their_sides():
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (400, 4)), columns=["a", "b", "c", "y"])
+    first, second = problem_of(frame), problem_of(shuffled := frame.sample(frac=1, random_state=0), drop=["a"], seed=5)
+    split, ledger = empty_ledger(first).split(first)
+    assert (
+        frame.iloc[split.scored]
+        .value_counts()
+        .sort_index()
+        .equals(shuffled.iloc[ledger.split(second)[0].scored].value_counts().sort_index())
+    )
+
+
+@pytest.mark.parametrize("change", [{"target": "x0"}, {"group": "shop"}, {"time": "day"}, {"test_size": 0.3}])
+def test_changed_terms_are_refused(change):
+    problem = problem_of(WORLD)
+    with pytest.raises(InputError, match="--renew-test"):
+        empty_ledger(problem).split(problem)[1].split(problem_of(WORLD, **change))
+
+
+def named_run(frame, ledger, **settings):
+    problem = problem_of(frame, id="key", **settings)
+    split, ledger = (ledger or empty_ledger(problem)).split(problem)
+    with open_session(plan := make_plan(problem, split)) as session:
+        searched = nested_search(session)
+        result = Result(
+            plan,
+            searched,
+            nested_estimate(session, searched),
+            refit_choice(session, searched.final.choice),
+            None,
+            None,
+            0,
+        )
+    return result, Champion(searched.final.best_single.family, plan.data.fingerprint, result.models.tested, ledger)
+
+
+def test_over_thirty_nights_the_champion_follows_merit():
+    _, champion = named_run(night(0, True), None, families={"tree": {"depth": 2}})
+    ledger, promoted = champion.ledger, {}
+    for number in range(1, 30):
+        frame = night(number, True)
+        if number == 20:
+            problem = problem_of(frame, id="key")
+            frame.iloc[problem.data.positions[ledger.split(problem)[0].train[::2]], frame.columns.get_loc("y")] *= -0.3
+        result, challenger = named_run(frame, ledger, families={"knn": {}} if number == 12 else RIDGE)
+        promoted[number] = not disqualified(result) and challenge(result, champion)[0]
+        ledger, champion = challenger.ledger, challenger if promoted[number] else champion
+    assert promoted[1] and not promoted[12] and not promoted[20] and sum(promoted.values()) >= 22
+
+
+def test_a_leak_or_no_signal_is_never_promoted():
+    assert "leak" in disqualified(named_run(WORLD.assign(copy=WORLD["y"] * 2), None, families=RIDGE)[0])
+    assert "no signal" in disqualified(
+        named_run(WORLD.assign(y=table(rows=3400, seed=9)["y"]), None, families=RIDGE)[0]
+    )
+
+
+def test_after_renewal_only_rows_new_to_both_models_are_compared():
+    _, champion = named_run(WORLD[:300], None, families={"tree": {"depth": 1}})
+    problem = problem_of(WORLD[:300], id="key")
+    result, _ = named_run(WORLD[:300], renewed(champion.ledger, problem)[1], families=RIDGE)
+    promoted, why = challenge(result, champion)
+    assert not promoted and "no fair comparison" in why
