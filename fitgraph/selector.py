@@ -51,8 +51,8 @@ class ModelSelector(BaseEstimator):  # type: ignore[misc]
             raise InputError("y holds NaN or infinity; leave those rows out, or use select().")
         if self.task in ("classification", "binary", "multiclass"):
             check_classification_targets(y)
-            if len(pd.unique(y)) < 2:
-                raise InputError("y has one class; a model needs at least two.")
+            if len(pd.unique(y if sample_weight is None else y[np.asarray(sample_weight) != 0])) < 2:
+                raise InputError("y has one class where sample_weight is not zero; a model needs at least two.")
             settings["task"] = "multiclass" if self.task == "classification" else self.task
         if len(frame) < 2:
             raise InputError("One sample is too few: got n_samples = 1.")

@@ -126,7 +126,7 @@ def test_the_report_and_the_mlflow_ui_in_a_browser(used_home, home):
         wait_until(lambda: answers(f"http://127.0.0.1:{port}/health"))
         page.goto(link)
         expect(page.get_by_text(f"[{verdict}]").first).to_be_visible()
-        trials = page.get_by_role("link", name="Trials").get_attribute("href")
+        trials = page.get_by_role("link", name="Trials", exact=True).get_attribute("href")
         page.screenshot(path=home.folder / "run.png")
         page.goto(link.replace("?", f"/artifacts/figures/{graph}.png?"))
         expect(page.locator("img[src^='blob:'], img[src^='data:image/png']").first).to_be_attached()
