@@ -11,12 +11,20 @@ from .splits.schemes import Split
 
 def constant_predictions(problem: Problem, splits: list[Split]) -> tuple[Array, Array]:
     """Predictions and answers of the best constant on each split's training rows."""
-    predictions, answers = [], []
-    for split in splits:
-        constant, decision = problem.scorer.constant(truth_of(problem, [split.train], with_units=False))
-        predictions.append(np.full((len(split.scored), *constant.shape), constant))
-        answers.append(decision.answer(predictions[-1], problem.scorer.classes))
-    return np.concatenate(predictions), np.concatenate(answers)
+    scorer = problem.scorer
+
+    def predict(train: Array, rows: int) -> tuple[Array, Array]:
+        constant, decision = scorer.constant(truth_of(problem, [train], with_units=False))
+        predictions = np.full((rows, *constant.shape), constant)
+        return predictions, decision.answer(predictions, scorer.classes)
+
+    predictions, answers = map(np.concatenate, zip(*(predict(split.train, len(split.scored)) for split in splits)))
+    if len(splits) == 1 or not scorer.classes or problem.timeline:
+        return predictions, answers
+    # Taking rows of one class out makes another the majority, which can score far below chance.
+    truth = truth_of(problem, [split.scored for split in splits], with_units=False)
+    options = [(predictions, answers), predict(np.union1d(splits[0].train, splits[0].scored), len(answers))]
+    return min(options, key=lambda option: scorer.loss(scorer.measure_answers(option[0], option[1], truth).value))
 
 
 def last_values(problem: Problem, splits: list[Split]) -> Array | None:

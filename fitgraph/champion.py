@@ -28,7 +28,7 @@ class Champion:
 def disqualified(result: Result) -> str | None:
     if any(finding.code == "leak" for finding in result.plan.findings):
         return "this run has a leak finding"
-    if not result.estimate.has_signal(result.plan.problem.scorer):
+    if not result.estimate.has_signal:
         return "this model shows no signal"
     return None
 

@@ -13,13 +13,15 @@ from .plan import Problem
 from .scoring.intervals import Gain, Interval, Spread, interval
 from .scoring.metrics import Measured, Truth
 from .scoring.scorer import Scorer
-from .search.choice import Choice, Pick
-from .search.nested import Searched
+from .search.choice import Choice, Pick, best_trial
+from .search.nested import Outcome, Searched
 from .search.schedule import Part
 from .search.session import Session
 from .search.trial import truth_of
 from .search.workspace import Job, Workspace
 from .splits.schemes import Split
+
+_CHANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -64,15 +66,7 @@ class Estimate:
     is_nested: bool
     leaderboard: list[Standing]
     columns_used: dict[str, int]  # outer folds that kept each column
-
-    def over_constant(self, scorer: Scorer) -> Gain:
-        return self.validated.scored.gain_over(self.validated.constant, scorer)
-
-    def has_signal(self, scorer: Scorer) -> bool:
-        if scorer.name == "average_precision":  # even a random order beats a constant in it
-            scorer = replace(scorer, name="roc_auc")
-        # Without an outer loop the score is the best of many, so it must clear a higher bar.
-        return self.over_constant(scorer).chance < (0.05 if self.is_nested else 0.005)
+    has_signal: bool  # whether the model clearly beats a constant
 
 
 def assess(
@@ -115,7 +109,8 @@ def nested_estimate(session: Session, searched: Searched) -> Estimate:
         return Scored(splits, np.concatenate(predictions), np.concatenate(answers), truth)
 
     if not searched.outer:
-        return Estimate(assess(plan.problem, score([final.choice] * len(splits))), False, [], {})
+        validated = assess(plan.problem, score([final.choice] * len(splits)))
+        return Estimate(validated, False, [], {}, _inner_signal(final) < _CHANCE / 10)
 
     chosen = [outcome.choice for outcome in searched.outer]
     scored = score(chosen)
@@ -131,7 +126,27 @@ def nested_estimate(session: Session, searched: Searched) -> Estimate:
 
     scores = (np.mean([choice.score for choice in chosen]), final.choice.score, scored.measure(scorer).value)
     validated = assess(plan.problem, scored, partial(_for_the_final_model, scorer, *map(scorer.loss, scores)))
-    return Estimate(validated, True, leaderboard, _columns_used(session, searched, parts))
+    # One wild early fold can drown the outer evidence. The inner best is the best of many, so its bar is high.
+    has_signal = _signal(scorer, scored, validated.constant) < _CHANCE or _inner_signal(final) < _CHANCE / 100
+    return Estimate(validated, True, leaderboard, _columns_used(session, searched, parts), has_signal)
+
+
+def _signal(scorer: Scorer, scored: Scored, constant: Scored) -> float:
+    """The chance of beating the constant by this much without any signal."""
+    if not scorer.metric.ranks:
+        return scored.gain_over(constant, scorer).chance
+    scorer = replace(scorer, name="roc_auc")  # in average precision, even a random order beats a constant
+    measured = scored.measure(scorer)
+    spread = Spread.of(scorer, replace(measured, value=np.array(0.5)), scored.truth)
+    return Gain(float(measured.value) - 0.5, spread.error, spread.units).chance
+
+
+def _inner_signal(final: Outcome) -> float:
+    judge, best = final.search.judge, best_trial(final.search.trials)
+    assert best.predictions is not None
+    splits, answers = judge.study.splits, best.decision.at(best.best).answer(best.predictions, judge.scorer.classes)
+    constant = Scored(splits, *constant_predictions(judge.problem, splits), judge.truth)
+    return _signal(judge.scorer, Scored(splits, best.predictions, answers, judge.truth), constant)
 
 
 def _for_the_final_model(

@@ -6,12 +6,14 @@ from typing import Literal, get_args
 Grave = Literal["leak", "repeated_identifier", "late_labels", "copies_across_split", "test_worn"]
 Caution = Literal[
     "drift",
+    "rows_unknown",
     "few_units",
     "rare_class",
     "failed_trials",
     "time_limit",
     "rows_left_out",
     "unreadable_cells",
+    "unseen_levels",
     "infinite_cells",
 ]
 Note = Literal[

@@ -7,6 +7,7 @@ from .errors import listing
 from .findings import Finding
 from .model.arrays import Array, spaced
 from .model.dates import PARTS
+from .model.labels import distinct
 from .tables.dataset import Dataset
 
 _ROWS = 3000
@@ -65,34 +66,55 @@ def _single_leaks(data: Dataset, rows: Array, units: Array) -> list[str]:
 
     plain = len(schema.sources("number", "boolean"))
     numbers, blank = inputs.numbers[:, :plain], np.isnan(inputs.numbers)
-    gappy = blank.any(axis=0)
+    gappy, days = blank.any(axis=0), inputs.numbers[:, plain :: len(PARTS)]
+    placeholder = (days == np.fmin.reduce(days, axis=0)) | (days == np.fmax.reduce(days, axis=0))  # such as 1900-01-01
+    common_words = [words[:, np.flatnonzero(words.getnnz(axis=0) > len(rows) / 50)].toarray() for words in inputs.words]
     found = [
         *schema.number_sources[:plain][unexplained(numbers, False)],
         *schema.number_sources[gappy][unexplained(blank[:, gappy].astype(float), True)],
         *schema.sources("category")[unexplained(inputs.codes.astype(float), True)],
+        *schema.sources("date")[unexplained(placeholder.astype(float), True)],
+        *(source for source, words in zip(schema.sources("text"), common_words) if unexplained(words, True).any()),
     ]
     return [schema.columns[source].name for source in sorted(set(found))]
 
 
 def _summed_leak(data: Dataset, rows: Array) -> list[str]:
-    """A few columns of which the target is an exact weighted sum."""
-    plain = len(data.schema.sources("number", "boolean"))
-    if data.classes or not plain or len(rows) < _LEAST_PAIRS or not data.y[rows].std():
+    """A few columns of which the target is a weighted sum, or a product."""
+    if data.classes:
         return []
-    x, y = np.nan_to_num(data.inputs.numbers[rows, :plain]), data.y[rows] - data.y[rows].mean()
-    x, y = (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-300), y / y.std()
-    chosen, rest = list(range(plain)), y
-    if plain > min(200, len(rows) / 3):
+    x, y = data.inputs.numbers[rows, : len(data.schema.sources("number", "boolean"))], data.y[rows]
+    usable = np.flatnonzero(np.isnan(x).mean(axis=0) <= 0.2)
+    found = usable[_terms(x[:, usable], y)]
+    if not len(found) and (y > 0).mean() > 0.9:
+        usable = np.flatnonzero((x > 0).mean(axis=0) > 0.9)
+        found = usable[_terms(*(np.log(np.where(part > 0, part, np.nan)) for part in (x[:, usable], y)))]
+    return [data.schema.columns[source].name for source in sorted(data.schema.number_sources[found])]
+
+
+def _terms(x: Array, y: Array) -> Array:
+    """The columns that add up to y, exactly or up to the rounding of each."""
+    if (complete := ~np.isnan(x.sum(axis=1) + y)).sum() < _LEAST_PAIRS or not x.shape[1] or not np.ptp(y[complete]):
+        return np.empty(0, dtype=int)
+    x, y = x[complete], y[complete]
+    step = next((10.0**-digits for digits in range(7) if np.allclose(y, y.round(digits), 0, 1e-9)), 0.0)
+    x, y = x - x.mean(axis=0), y - y.mean()
+    x /= (spread := np.sqrt(np.einsum("ij,ij->j", x, x) / len(x)) + 1e-300)
+    chosen, rest = list(range(x.shape[1])), y
+    if x.shape[1] > min(200, len(y) / 3):
         chosen = []
         for _ in range(8):
             chosen.append(int(np.abs(rest @ x).argmax()))
             rest = y - x[:, chosen] @ np.linalg.lstsq(x[:, chosen], y)[0]
     x = x[:, chosen]
     weights = np.linalg.lstsq(x.T @ x, y @ x, rcond=1e-12)[0]
-    if np.mean((y - x @ weights) ** 2) > _BY_SUM:
-        return []
-    sources = data.schema.number_sources[np.array(chosen)[np.abs(weights) > 1e-3]]
-    return [data.schema.columns[source].name for source in sorted(set(sources))]
+    whole = (weights / spread[chosen]).round()
+    if np.mean((y - x @ weights) ** 2) <= _BY_SUM * y.var():
+        return np.compress(np.abs(weights) > 1e-3 * y.std(), chosen)
+    is_rounded_sum = np.abs(whole).max() == 1 and np.ptp(y - x @ (whole * spread[chosen])) <= 1.01 * step * (
+        whole @ whole
+    )
+    return np.compress((whole != 0) & is_rounded_sum & (y.std() > 10 * step), chosen)
 
 
 def _repeated_identifiers(data: Dataset, units: Array) -> list[Finding]:
@@ -100,7 +122,7 @@ def _repeated_identifiers(data: Dataset, units: Array) -> list[Finding]:
         return []
     findings = []
     for name, cells in data.identifiers.items():
-        pairs = pd.DataFrame({"value": cells.to_numpy(), "unit": units}).dropna().drop_duplicates()
+        pairs = pd.DataFrame({"value": distinct(cells)[0], "unit": units})[cells.notna().to_numpy()].drop_duplicates()
         if repeats := pairs["value"].duplicated().sum():
             message = (
                 f"{name!r} looks like an identifier, and {repeats:,} row(s) repeat one. Rows of one case may be "

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from .errors import InputError, listing
+from .findings import Finding
 from .formats import refuse_newer
 from .model.arrays import Array
 from .model.labels import label_key
@@ -30,7 +31,7 @@ class Ledger:
     columns: list[list[Any]]  # name, kind and spelling of the columns by which a row is known
     by_group: bool
     keys: Array
-    details: Array  # with the target mixed in; they only tell apart rows that share a key
+    details: Array  # with inputs and target mixed in; they only tell apart rows that share a key
     is_test: Array
     trained_until: float | None = None  # the latest time of any development row
 
@@ -59,19 +60,24 @@ class Ledger:
                 f"The ledger knows rows by {listing(missing)}, which the table lacks. Keep it in the table (drop "
                 "may leave it out of the model), or draw new test rows with --renew-test."
             )
-        keys = np.zeros(len(data), dtype=np.uint64)
+        keys = inputs = np.zeros(len(data), dtype=np.uint64)
         for name, kind, spelling in self.columns:
             cells = frame[found[name]].iloc[data.positions]
-            is_label = kind in ("category", "text")
-            keys = mix(
-                keys + (hash_labels(cells) if is_label else number_bits(Column(name, kind, spelling).read(cells)))
-            )
+            if kind in ("category", "text"):
+                hashes = hash_labels(cells)
+            else:
+                values = Column(name, kind, spelling).read(cells)
+                with np.errstate(over="ignore"):  # single precision, so that a change of export keeps the key
+                    hashes = number_bits(values if kind == "date" else values.astype(np.float32).astype(float))
+            keys = mix(keys + hashes)
+        if data.ids is not None and not self.by_group and self.columns[0][0] == data.ids.name:
+            keys, inputs = np.where(data.ids.isna(), data.row_hashes, keys), data.row_hashes
         labels = data.target.labels
         target = number_bits(data.y) if labels is None else hash_texts(map(label_key, labels))[data.y]
-        return keys, keys if self.by_group else mix(keys + target)
+        return keys, keys if self.by_group else mix(mix(keys + target) + inputs)
 
     def _entries(self, keys: Array, details: Array) -> Array:
-        """Each row's entry, or -1. Rows that share a key are paired off, those with the same target first."""
+        """Each row's entry, or -1. Rows that share a key are paired off, unchanged ones first."""
         if self.by_group:
             return np.asarray(pd.Index(self.keys).get_indexer(keys))
 
@@ -103,14 +109,37 @@ class Ledger:
         keys, details = self._hashes(problem)
         entries = self._entries(keys, details)
         was_trained, was_test = (np.append(side, False)[entries] for side in (~self.is_test, self.is_test))
+        # Of changed rows that share a key, any may be the one that was trained on.
+        unclaimed = ~self.is_test & ~np.isin(self.details, details)
+        was_trained |= np.isin(keys, self.keys[unclaimed]) & ~np.isin(details, self.details)
+        was_test &= ~was_trained
         if not len(self.keys) or problem.data.sides is not None:
             split = hold_out(problem, draw=draw)
+            if reused := was_trained[split.scored].sum():
+                raise InputError(
+                    f"split_column would test on {reused:,} row(s) that were trained on under this name. "
+                    "Use another name, or start afresh with --renew-test."
+                )
         elif problem.timeline:
             split = hold_out(problem, after=self.trained_until)
             split = Split(split.train, split.scored[~was_trained[split.scored]])
         else:
             split = _extend(problem, was_trained, was_test)
+        keyed_now = empty_ledger(problem)
+        if problem.data.ids is not None and keyed_now.columns[0][0] != self.columns[0][0]:  # id is newly set
+            carried = replace(keyed_now, trained_until=self.trained_until)
+            return split, carried._entered(problem, split, *carried._hashes(problem), np.full(len(keys), -1))
         return split, self._entered(problem, split, keys, details, entries)
+
+    def findings(self, problem: Problem) -> list[Finding]:
+        known = np.isin(self._hashes(problem)[0], self.keys).sum()
+        if problem.timeline or 2 * known >= min(len(self.keys), len(problem.data)):
+            return []
+        message = (
+            f"The ledger knows only {known:,} of these rows. If the others are old rows with changed inputs, "
+            "earlier models trained on some of today's test rows; set id."
+        )
+        return [Finding("rows_unknown", message)]
 
     def _entered(self, problem: Problem, split: Split, keys: Array, details: Array, entries: Array) -> "Ledger":
         is_test, old_details, rows = self.is_test.copy(), self.details.copy(), np.append(split.train, split.scored)

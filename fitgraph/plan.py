@@ -16,7 +16,7 @@ from .scoring.scorer import Scorer, make_scorer
 from .search.requests import Request, check_requests, make_requests, needs_frame
 from .search.space import Space, measure_shape
 from .settings import Settings
-from .splits.forward import Timeline
+from .splits.forward import Timeline, read_gap
 from .splits.schemes import Schemes, Split, Study
 from .splits.stratified import Stratifier
 from .splits.units import find_copies, join_units
@@ -50,7 +50,10 @@ class Problem:
 
     @cached_property
     def timeline(self) -> Timeline | None:
-        return Timeline.of(self.data, self.settings.gap)
+        data = self.data
+        if data.times is None:
+            return None
+        return Timeline(data.times, read_gap(self.settings.gap, data.time_is_date), data.groups, self.copies[0])
 
     def units(self, rows: Array) -> Array | None:
         """What counts as independent among these rows; None where each row does."""
@@ -109,7 +112,7 @@ def hold_out(problem: Problem, after: float | None = None, draw: int = 0) -> Spl
     if data.sides is not None:
         held = data.sides == TEST
         if timeline and held.any():
-            return Split(rows[~held & (timeline.times < timeline.times[held].min() - timeline.gap)], rows[held])
+            return Split(timeline.before(rows[~held], rows[held]), rows[held])
     elif not share:
         held = np.zeros(len(data), dtype=bool)
     elif timeline:
@@ -136,6 +139,9 @@ def make_plan(problem: Problem, held_out: Split | None = None) -> Plan:
         raise InputError(f"split_column has validation rows, so validation {settings.validation} would do nothing.")
     is_holdout = own_validation or settings.validation == "holdout"
     nested = not is_holdout if settings.nested is None else settings.nested
+    in_plain_folds = settings.validation == "kfold" and not own_validation
+    if not nested and not in_plain_folds and (settings.fold_column or (own_validation and settings.repeats > 1)):
+        raise InputError("fold_column and repeats shape the outer loop, which is off; set nested to true.")
     studies = Schemes(data, settings, problem.stratifier, problem.timeline).studies(split.train, nested)
     for study in studies:
         if not study.splits or any(len(s.train) < 2 or not len(s.scored) for s in study.splits):
@@ -143,6 +149,7 @@ def make_plan(problem: Problem, held_out: Split | None = None) -> Plan:
                 f"{len(split.train)} development rows are too few for these folds, groups and gap: "
                 "every split needs two rows to train on and one to score."
             )
+    _refuse_undefined_metric(problem, studies)
     findings = [
         *problem.findings,
         *problem.copies[1],
@@ -151,6 +158,15 @@ def make_plan(problem: Problem, held_out: Split | None = None) -> Plan:
         *guard(problem.data, split.train, problem.stratifier.units),
     ]
     return Plan(problem, split.train, split.scored, studies, findings, problem.seconds + time.monotonic() - began)
+
+
+def _refuse_undefined_metric(problem: Problem, studies: list[Study]) -> None:
+    scorer, y = problem.scorer, problem.data.y
+    for study in studies if scorer.metric.ranks or scorer.name == "r2" else []:
+        folds = [y[split.scored] for split in study.splits]
+        if not any(np.ptp(fold) for fold in (folds if scorer.metric.ranks else [np.concatenate(folds)])):
+            other = "log_loss" if scorer.classes else "rmse"
+            raise InputError(f"{scorer.name} is undefined here, as the scored rows have one target value; use {other}.")
 
 
 def _crossings(problem: Problem, held_out: Split, studies: list[Study]) -> list[Finding]:

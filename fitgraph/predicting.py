@@ -26,15 +26,16 @@ def predict_table(model: Any, settings: Settings) -> tuple[pd.DataFrame, list[Fi
     if missing := [name for name in schema.names if name not in found]:
         raise InputError(f"The model needs {listing(missing)}, which {table.source} lacks.")
 
-    findings, values = list(table.findings), []
+    findings, values, reader = list(table.findings), [], ColumnReader(table, settings)
     for column in schema.columns:
         if column.kind in ("category", "text"):
             values.append(column.read(table.frame[found[column.name]]))
+            if column.kind == "category" and (unseen := np.count_nonzero(values[-1] < 0)):
+                findings.append(
+                    Finding("unseen_levels", f"{unseen:,} row(s) have a {column.name!r} that is new to the model.")
+                )
             continue
-        # This file's own spelling counts first; the training table's settles only what that leaves open.
-        order = settings.date_order or (column.spelling if column.kind == "date" else None)
-        reader = ColumnReader(table, settings.model_copy(update={"date_order": order}))
-        reading = reader.read(found[column.name], column.kind)
+        reading = reader.read(found[column.name], column.kind, known=column)
         if reading.findings and np.isnan(reading.values).all():
             raise InputError(f"Column {column.name!r} of {table.source} holds no {column.kind} at all.")
         findings += reading.findings
@@ -42,7 +43,8 @@ def predict_table(model: Any, settings: Settings) -> tuple[pd.DataFrame, list[Fi
     raw = model.raw(schema.assemble(values, [table.frame[found[name]] for name in schema.names]))
     predictions = pd.DataFrame({"prediction": model.answers(raw), **model.probability_columns(raw)})
     if id_column in found:
-        predictions.insert(0, id_column, table.frame[found[id_column]], allow_duplicates=True)
+        ids = table.frame[found[id_column]]
+        predictions.insert(0, id_column, ids.astype("str") if ids.dtype == object else ids, allow_duplicates=True)
     return predictions, findings
 
 

@@ -17,6 +17,8 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
         # The library's own message quotes the line, which may hold a password.
         line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = str(error.problem).split(" with value")[0]
+        if b"\xc2\xa0" in (text if isinstance(text, bytes) else text.encode()):
+            problem += " (it has no-break spaces; type plain ones)"
         raise InputError(f"{source} is not valid YAML{line}: {problem}.") from None
     except YAMLError:
         raise InputError(f"{source} is not valid YAML; save it as UTF-8 text.") from None

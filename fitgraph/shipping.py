@@ -54,7 +54,9 @@ def recipe_of(plan: Plan, choice: Choice) -> dict[str, Any]:
         ],
         "decision": asdict(choice.decision),
         "labels": data.target.labels,
-        "columns": [{"name": c.name, "kind": c.kind, "spelling": c.spelling} for c in data.schema.columns],
+        "columns": [
+            {"name": c.name, "kind": c.kind, "spelling": c.spelling, "zone": c.zone} for c in data.schema.columns
+        ],
         "offered": [name for name, kind in data.kinds.items() if kind != "target"],
         "id": data.roles.single.get("id"),
         "seed": plan.settings.seed,

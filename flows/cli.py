@@ -57,7 +57,10 @@ def _predict(parsed: Namespace) -> None:
         model = load_registered(parsed.model)
     else:
         model = load_model(Path(parsed.model))
-    predictions, findings = predict_table(model, settings)
+    try:
+        predictions, findings = predict_table(model, settings)
+    except ValueError as error:  # the model's own copy of the code has its own InputError
+        raise InputError(str(error)) from None
     write_predictions(predictions, out)
     for finding in findings:
         print(f"Note: {printable(finding.message)} [{finding.code}]", file=sys.stderr)

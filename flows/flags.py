@@ -11,7 +11,7 @@ from ..settings import Settings
 from ..settings_file import anchored, parse_yaml, read_settings_file
 
 _LISTS = ("drop", "families")
-_MAPPINGS = ("kinds", "costs", "augment", "schedule")
+_MAPPINGS = ("costs", "augment", "schedule")
 _SWITCHES = ("nested", "diagnose", "average")
 READING = ("query", "sheet", "encoding", "decimal", "date_order")
 
@@ -33,7 +33,9 @@ def _add_settings(parser: argparse.ArgumentParser, names: Any) -> None:
         default = "" if field.is_required() or field.default in (None, [], {}) else f" Default: {field.default}."
         options: dict[str, Any] = {"nargs": "?", "const": "true"} if name in _SWITCHES else {}
         text = f"{field.description}{default}".replace("%", "%%")
-        group.add_argument(flag, help=text, metavar="X", action="append" if name in _LISTS else "store", **options)
+        group.add_argument(
+            flag, help=text, metavar="X", action="append" if name in (*_LISTS, "kinds") else "store", **options
+        )
         if name in _SWITCHES:
             group.add_argument(f"--no-{name}", dest=name, action="store_const", const="false", help=argparse.SUPPRESS)
 
@@ -84,6 +86,8 @@ def given_settings(parsed: argparse.Namespace, config: str | Path | None = None)
     for name, text in flags.items():
         if name in _LISTS:
             values[name] = [item for part in text for item in _items(part, name)]
+        elif name == "kinds":
+            values[name] = parse_yaml("{" + ", ".join(part.strip().strip("{}") for part in text) + "}", "--kinds")
         else:
             values[name] = parse_yaml(text, f"--{name}") if name in _MAPPINGS else text
     return values

@@ -33,6 +33,7 @@ def split_by_ledger(tracker: Tracker, name: str, problem: Problem, renew: bool) 
     else:
         split, ledger = (before or empty_ledger(problem)).split(problem)
     plan, stored = make_plan(problem, split), ledger.to_bytes()
+    plan.findings.extend(before.findings(problem) if before and not renew else [])
     if latest and before and not renew and before.holds_the_same(ledger):
         return plan, StoredLedger(latest.info.run_id, latest.data.tags["fitgraph.generation"])
     generation = latest.data.tags["fitgraph.generation"] if latest and not renew else uuid.uuid4().hex

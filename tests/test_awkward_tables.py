@@ -241,6 +241,19 @@ def test_common_rows_are_not_copies():
         ("regression", {"tax": lambda f: f["y"] * 0.19}),
         ("regression", {"logged": lambda f: np.exp(f["y"])}),
         ("regression", {"part": lambda f: f["y"] - f["x2"] ** 2, "rest": lambda f: f["x2"] ** 2}),
+        (
+            "regression",
+            {"part": lambda f: (f["y"] - f["x2"] ** 2).mask(f.index % 50 == 0), "rest": lambda f: f["x2"] ** 2},
+        ),
+        (
+            "binary",
+            {
+                "end": lambda f: (pd.Timestamp("2020-01-01") + pd.to_timedelta(f.index, "D")).where(
+                    f["y"] == 1, "1900-01-01"
+                )
+            },
+        ),
+        ("binary", {"note": lambda f: [f"case {n} closed as {'fraud' if y else 'fine'}" for n, y in f["y"].items()]}),
         ("binary", {"closed_on": lambda f: f["x2"].where(f["y"] == 1)}),
         ("binary", {"refund": lambda f: f["y"] * (1 + f["x2"].abs())}),
         ("multiclass", {"status": lambda f: f["y"].map({0: "lost", 1: "open", 2: "won"})}),
@@ -257,6 +270,12 @@ def test_a_column_that_gives_the_target_away_tops_the_summary(task, leaks):
 )
 def test_strong_honest_columns_are_no_leak(name, target):
     assert "leak" not in codes(plan_of(f"example:{name}", target))
+
+
+def test_a_product_or_a_rounded_sum_is_a_leak():
+    frame = table()[["x0", "x1", "x2"]].abs() * 20 + 1
+    for made in (frame.assign(y=frame["x0"] * frame["x1"]), frame.assign(y=frame["x0"] - frame["x1"]).round(1)):
+        assert codes(plan_of(made))["leak"].startswith("'x0', 'x1' together")
 
 
 def test_labels_that_are_not_in_yet():

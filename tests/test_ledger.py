@@ -124,3 +124,25 @@ def test_after_renewal_only_rows_new_to_both_models_are_compared():
     result, _ = named_run(WORLD[:300], renewed(champion.ledger, problem)[1], families=RIDGE)
     promoted, why = challenge(result, champion)
     assert not promoted and "no fair comparison" in why
+
+
+@pytest.mark.parametrize(
+    "keys", [np.where(np.arange(400) % 2, np.nan, np.arange(400)), np.arange(400) // 4], ids=["blank", "repeated"]
+)
+def test_imperfect_ids_survive_a_reorder_and_edits(keys):
+    frame = table("binary", 400).assign(key=keys)
+    later = frame.assign(y=frame["y"].mask(frame.index % 7 == 0, 1 - frame["y"])).sample(frac=1, random_state=0)
+    first = problem_of(frame, id="key")
+    split, ledger = empty_ledger(first).split(first)
+    tested = later.index[ledger.split(problem_of(later, id="key"))[0].scored]
+    assert len(tested) > 65 and not tested.isin(split.train).any()
+
+
+def test_the_ledger_follows_a_new_id_and_says_when_it_is_lost():
+    frame, edited = WORLD[:400], WORLD[:400].assign(x0=WORLD["x0"] + 1)
+    split, ledger = empty_ledger(problem_of(frame)).split(problem_of(frame))
+    assert not ledger.findings(problem_of(frame.astype({"x1": "float32"}))) and ledger.findings(problem_of(edited))
+    keyed = ledger.split(problem_of(frame, id="key"))[1]
+    assert np.array_equal(keyed.split(problem_of(edited, id="key", seed=3))[0].scored, split.scored)
+    with pytest.raises(InputError, match="were trained on"):
+        ledger.split(problem_of(frame.assign(side=["train", "test"] * 200), split_column="side"))

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import sqlite3
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -52,6 +53,8 @@ SAVED = {
     "a title": lambda f: "Sales 2024,,,,\nExported,today\n\n" + text(f),
     "empty rows": lambda f: text(f[:9]) + "\n,,,,\n  \n" + text(f[9:], header=False) + ",,,,\n",
     "units": lambda f: text(f).replace("\n", "\n,EUR,,,kg\n", 1),
+    "two files joined": lambda f: text(f[:30]) + text(f[30:]),
+    "a footer": lambda f: text(f) + "\n(60 rows)\n",
     "totals": lambda f: text(f) + "Total,1,,,2\n",
     "a separator at each line's end": lambda f: text(f).replace("\n", ",\n"),
     "capital header": lambda f: text(f.rename(columns=lambda name: f"{name.upper()} ")),
@@ -81,11 +84,14 @@ def test_text_files(clean, how, tmp_path):
     assert content(plan_of(path)) == content(plan_of(clean))
 
 
-@pytest.mark.parametrize("name", ["t.csv.gz", "t.tsv.bz2", "t.csv.zip", "t.csv.xz", "t.parquet", "t.xlsx", "t.jsonl"])
+@pytest.mark.parametrize(
+    "name", ["t.csv.gz", "t.tsv.bz2", "t.csv.zip", "t.csv.xz", "t.parquet", "t.feather", "t.xlsx", "t.jsonl"]
+)
 def test_other_formats(clean, name, tmp_path):
     path = tmp_path / name
     writers = {
         ".parquet": lambda: clean.to_parquet(path),
+        ".feather": lambda: clean.to_feather(path),
         ".xlsx": lambda: clean.to_excel(path, index=False, startrow=2),
         ".jsonl": lambda: clean.to_json(path, orient="records", lines=True, date_format="iso"),
     }
@@ -198,3 +204,85 @@ def test_passwords_are_hidden_wherever_a_url_has_them(url):
         make_settings({"data": url, "target": "y"})
     )
     assert "w0rd" not in str(make_settings({"data": url, "target": "y"}).stored())
+
+
+def test_the_sample_file_runs():
+    record = select(Path(__file__).parent / "samples/orders.csv", "days", families=RIDGE).to_dict()
+    assert list(record["columns"].values()) == [
+        "identifier",
+        "date",
+        "category",
+        "number",
+        "number",
+        "boolean",
+        "target",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1.200", "950", "12.000"], [1200, 950, 12_000]),  # beside a column with decimal commas
+        (["$ -", "$ (1,234.50)", "$ 7.25"], [0, -1234.5, 7.25]),
+        (["Jan-21", "Feb-22", "13Mar2021"], [18_628, 19_024, 18_699]),
+        (["2021-01-13 00:00:00 EST", "2021-01-14 12:00:00 EST", "14/Jan/2021"], [18_640, 18_641.5, 18_641]),
+    ],
+)
+def test_spellings_that_exports_use(cells, values, tmp_path):
+    (path := tmp_path / "t.tsv").write_text("a\ty\n" + "".join(f"{cell}\t{n},5\n" for n, cell in enumerate(cells * 10)))
+    assert plan_of(path).data.inputs.numbers[:3, 0].tolist() == values
+
+
+def test_a_stray_quote_and_mixed_units_are_refused(tmp_path):
+    lines = [f"{n % 9},{n},ok" for n in range(60)]
+    (path := tmp_path / "t.csv").write_text("\n".join(["x,y,note", *lines[:30], '1,2,"Great', *lines[30:]]))
+    with pytest.raises(InputError, match="quote before"):
+        plan_of(path)
+    with pytest.raises(InputError, match="mixes units"):
+        plan_of(table().assign(rate=[f"{n}%" if n % 2 else f"0.{n}" for n in range(240)]))
+
+
+def test_a_batch_that_leaves_its_spelling_open_takes_the_training_tables(tmp_path):
+    (path := tmp_path / "t.tsv").write_text("a\ty\n" + "".join(f"{n}.{n:03},5\t{n * 1001},5\n" for n in range(1, 60)))
+    model = select(path, families={"ridge": {"degree": 1, "lambda": 0}}).model
+    path.write_text("a\tb\n12.000\tx\n3.400\tx\n")
+    np.testing.assert_allclose(
+        predict_table(model, make_settings({"data": path, "target": ""}))[0]["prediction"], [12_000, 3400]
+    )
+
+
+def test_times_without_a_zone_are_in_the_training_tables():
+    times = pd.Series(pd.date_range("2024-01-01", periods=300, freq="7h", tz="Asia/Tokyo"))
+    model = select(pd.DataFrame({"t": times, "y": np.sin(times.dt.hour / 4)}), families=RIDGE).model
+    expected = model.predict(pd.DataFrame({"t": times}))
+    for same in (
+        times.dt.tz_localize(None),
+        times.dt.tz_convert("UTC").astype(str),
+        times.dt.strftime("%Y-%m-%d %H:%M"),
+    ):
+        np.testing.assert_allclose(model.predict(pd.DataFrame({"t": same})), expected)
+
+
+def test_what_a_model_takes_as_rows():
+    frame = table().assign(zip=["00501", "00000"] * 120)
+    model = select(frame.set_index("x0"), families=RIDGE).model
+    expected = model.predict(frame[1:2])
+    for rows in (frame.iloc[1], frame.iloc[1].to_dict(), frame[1:2].astype({"zip": int}), frame[1:2].set_index("x0")):
+        assert model.predict(rows) == pytest.approx(expected)
+    with pytest.warns(UserWarning, match="'x0' are no number"):
+        model.predict(frame.assign(x0="abc"))
+
+
+@pytest.mark.parametrize(("name", "test_rows"), [("is_test", 60), ("train", 180)])
+def test_true_and_false_as_a_split_follow_the_columns_name(name, test_rows):
+    assert len(plan_of(table().assign(**{name: np.arange(240) < 60}), split_column=name).test) == test_rows
+    with pytest.raises(InputError, match="train, validation and test"):
+        plan_of(table().assign(flag=np.arange(240) < 60), split_column="flag")
+
+
+def test_honest_columns_keep_their_kind():
+    random = np.random.default_rng(0)
+    columns = {"Sales to date": random.uniform(21_000, 50_000, 240), "grade": ["F", "N"] * 120}
+    columns |= {"price": np.where(random.random(240) < 0.2, "POA", random.integers(0, 999, 240).astype(str))}
+    kinds = plan_of(table().assign(**columns, patient_nbr=np.arange(240) // 6 * 7)).data.kinds
+    assert [kinds[name] for name in [*columns, "patient_nbr"]] == ["number", "category", "number", "identifier"]

@@ -105,3 +105,18 @@ def test_save_writes_every_file_and_replaces_only_its_own(tmp_path):
     with pytest.raises(InputError, match="did not write"):
         first.save(other)
     assert [path.read_text() for path in other.iterdir()] == ["mine"]
+
+
+def test_a_boosted_search_on_threads_prints_nothing(capfd):
+    select(table(rows=300, noise=0.1), families={"boosting": {"leaves": [32, 64, 128]}}, jobs=3, diagnose=True)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_review_charts_count_each_row_once_and_by_its_weight():
+    frame = table("binary", 600, noise=2).assign(w=lambda frame: 1 + 8 * frame["y"])
+    figures = select(frame, families={"logistic": {"degree": 1}}, weight="w", repeats=2).figures
+    assert figures.chart("confusion_matrix").table.filter(like="predicted").to_numpy().sum() == pytest.approx(
+        480, abs=2
+    )
+    fullest = figures.chart("calibration").table.sort_values("cases").iloc[-1]
+    assert fullest["observed"] == pytest.approx(fullest["probability"], abs=0.05)

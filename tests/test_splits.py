@@ -170,3 +170,31 @@ def test_120_groups_by_8000_columns_run_with_default_settings():
 def test_repeats_do_not_narrow_the_interval():
     once, thrice = (select(table("binary"), families=LOGISTIC, repeats=n).to_dict()["nested"] for n in (1, 3))
     assert thrice["high"] - thrice["low"] > 0.8 * (once["high"] - once["low"])
+
+
+def test_copies_do_not_cross_a_split_in_time():
+    frame = pd.concat([table(rows=150)] * 2).assign(t=np.random.default_rng(0).permutation(300) + 0.5)
+    plan, values = plan_of(frame, time="t", drop="t"), frame["x0"].to_numpy()
+    for train, scored in [(plan.development, plan.test), *((split.train, split.scored) for split in plan.final.splits)]:
+        assert not np.isin(values[scored], values[train]).any()
+
+
+def test_the_gap_precedes_the_users_own_validation_rows():
+    frame = table(rows=200).assign(t=np.arange(200) + 0.5, side=["train"] * 120 + ["val"] * 40 + ["test"] * 40)
+    assert plan_of(frame, time="t", gap=10, split_column="side").final.splits[0].train.max() == 109
+
+
+def test_the_baseline_does_not_fall_below_chance_when_a_class_is_taken_out():
+    frame = table(rows=100).assign(g=np.arange(100) % 10, y=np.arange(100) % 2)
+    result = select(frame, families=["knn"], group="g", fold_column="g", test_size=0, metric="accuracy")
+    assert result.to_dict()["baseline"]["nested"] == 0.5 and not result.estimate.has_signal
+
+
+def test_auc_on_a_few_positives_shows_no_false_signal():
+    frames = (table(rows=120, seed=seed).assign(y=np.arange(120) < 8) for seed in range(40))
+    results = [select(frame, metric="roc_auc", families={"logistic": {"degree": 1, "lambda": 1}}) for frame in frames]
+    intervals = [result.to_dict()["nested"] for result in results]
+    assert np.mean([interval["low"] <= 0.5 <= interval["high"] for interval in intervals]) >= 0.85
+    assert np.mean([result.estimate.has_signal for result in results]) <= 0.125
+    with pytest.raises(InputError, match="use log_loss"):
+        plan_of(table().assign(y=np.arange(240) < 1), metric="roc_auc")

@@ -77,7 +77,10 @@ def _verdict(
     bench: Bench, estimate: Estimate, helpful: list[Probe], ahead: Forecast | None, needs_rows: bool
 ) -> tuple[str, str]:
     title = bench.judge.scorer.metric.title
-    signal, has_signal = estimate.over_constant(bench.judge.scorer), estimate.has_signal(bench.judge.scorer)
+    signal, has_signal = (
+        estimate.validated.scored.gain_over(estimate.validated.constant, bench.judge.scorer),
+        estimate.has_signal,
+    )
     # A model can be worse than a constant, so that improving on it still shows no signal.
     helpful = [probe for probe in helpful if has_signal or probe.over_constant.chance < _CHANCE / 10]
     if not has_signal and not helpful:

@@ -1,5 +1,6 @@
 """Gradient boosting with LightGBM: one fit passes through every number of rounds."""
 
+import threading
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from ..model.arrays import Array, probabilities
 from .base import Family, Grid, Parameter, Params, Path, Shape, Training, count, penalty, up_to
 
+_THREAD = threading.local()
 _ROUNDS = [1, 2, 4, 7, 10, 15, 20, 30, 40, 55, 75, 100, 130, 170, 220, 290, 380, 500, 650, 850, 1100, 1500]
 
 
@@ -131,6 +133,7 @@ class _BoostingPath(Path):
             self.seen.append(predictions * self.spread + self.centre)
             return "", 0.0, False
 
+        _quieten_this_thread()
         for point in range(len(self.iterations), points):
             for _ in range(self.rounds[point - 1] if point else 0, self.rounds[point]):
                 self.check_time()
@@ -149,6 +152,14 @@ class _BoostingPath(Path):
         self._reach(point + 1)
         cut = lightgbm.Booster(model_str=self.booster.model_to_string(self.iterations[point]))
         return Boosted(cut, self.classes, self.centre, self.spread)
+
+
+def _quieten_this_thread() -> None:
+    """LightGBM's log level is per thread, and only parsing parameters sets it. A fit may move between threads."""
+    import lightgbm
+
+    if not hasattr(_THREAD, "is_quiet"):
+        _THREAD.is_quiet = bool(lightgbm.Dataset(np.zeros((1, 1)), params={"verbosity": -1}).construct())
 
 
 def _objective(data: Training) -> dict[str, Any]:

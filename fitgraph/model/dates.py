@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from datetime import timezone, tzinfo
 
 import numpy as np
 import pandas as pd
@@ -18,14 +19,19 @@ _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|(19|20)\d\d-[01]\d|\d\d?[-/.]\d\d?[-/.](\d{{4}}|\d\d)"
-    rf"|(\d\d?[- ])?{_MONTH}[- ,]+(\d\d?,? )?(\d{{4}}|\d\d))([T ,]+\d\d?:\d\d.*)?",
+    rf"|\d\d?{_MONTH}\d{{4}}|(\d\d?[- /])?{_MONTH}[- ,/]+(\d\d?,? )?(\d{{4}}|\d\d))([T ,]+\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
+_OFFSET = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$")
 _SPREADSHEET_DAY_OF_1970 = 25_569
 
 
 def looks_like_date(text: str) -> bool:
     return bool(_DATE.fullmatch(text))
+
+
+def has_short_year(text: str) -> bool:
+    return bool((match := _YEAR_LAST.match(text)) and len(match[4]) == 2)
 
 
 def date_order(texts: Iterable[str], name: str, fallback: str | None) -> str | None:
@@ -50,12 +56,26 @@ def date_order(texts: Iterable[str], name: str, fallback: str | None) -> str | N
     )
 
 
-def read_dates(cells: pd.Series, order: str | None) -> Array:
-    """Seconds since 1970, with NaN for what is no date. Times with an offset are taken in UTC."""
+def zone_of(cells: pd.Series) -> tzinfo | None:
+    first = cells.dropna().iloc[0] if cells.count() else ""
+    if isinstance(first, str):
+        first = pd.to_datetime(first, errors="coerce") if _OFFSET.search(first) else None
+    zone = getattr(first, "tzinfo", None)
+    return zone if zone is None or zone.utcoffset(None) is None else timezone(zone.utcoffset(None))
+
+
+def read_dates(cells: pd.Series, order: str | None, zone: tzinfo | None = None) -> Array:
+    """Seconds since 1970 in UTC, with NaN for what is no date. Times that name no zone are in `zone`."""
+    if isinstance(cells.dtype, pd.PeriodDtype):
+        cells = cells.dt.to_timestamp()
     if pd.api.types.is_datetime64_any_dtype(cells):
-        return _seconds(pd.to_datetime(cells, utc=True))
+        seconds = _seconds(pd.to_datetime(cells, utc=True))
+        return seconds if getattr(cells.dt, "tz", None) else _from_zone(seconds, zone)
     codes, values = distinct(cells)
-    texts = pd.Series([tidy(value) for value in values], dtype="str")
+    # Letters such as EST name no zone for certain, so those times are read as they stand.
+    texts = pd.Series([tidy(value) for value in values], dtype="str").str.replace(
+        r" [A-FH-TV-Z][A-Z]{1,2}T$", "", regex=True
+    )
     serial = pd.to_numeric(texts.where(texts.str.fullmatch(r"\d{5}(\.\d+)?")))
     seconds = np.array((serial - _SPREADSHEET_DAY_OF_1970) * SECONDS_A_DAY, dtype=float).round()
 
@@ -65,6 +85,7 @@ def read_dates(cells: pd.Series, order: str | None) -> Array:
             dates = pd.to_datetime(texts[unread], format=form, dayfirst=day_first, utc=True, errors="coerce")
             seconds[unread] = _seconds(dates)
 
+    attempt("%b-%y", np.asarray(texts.str.fullmatch(r"[A-Za-z]{3}-\d\d")))
     attempt("ISO8601", np.asarray(texts.str.match(r"\d{4}")))
     rest = np.isnan(seconds) & np.asarray(texts.str.fullmatch(_DATE.pattern, case=False))
     if rest.any():
@@ -74,7 +95,16 @@ def read_dates(cells: pd.Series, order: str | None) -> Array:
         if form and (form.find("%d") < form.find("%m")) == day_first:
             attempt(form, rest)
         attempt("mixed", rest, day_first)
+    if zone:
+        seconds = np.where([bool(_OFFSET.search(text)) for text in texts], seconds, _from_zone(seconds, zone))
     return np.asarray(seconds[codes])
+
+
+def _from_zone(seconds: Array, zone: tzinfo | None) -> Array:
+    if zone is None:
+        return seconds
+    clock = pd.to_datetime(pd.Series(seconds), unit="s")
+    return _seconds(clock.dt.tz_localize(zone, ambiguous=np.ones(len(clock), dtype=bool), nonexistent="shift_forward"))
 
 
 def _seconds(dates: pd.Series) -> Array:

@@ -12,7 +12,7 @@ from ..errors import InputError
 from .arrays import Array
 from .decision import Decision
 from .member import Member
-from .schema import Inputs, Schema
+from .schema import Inputs, Schema, as_frame
 
 _ROWS_AT_ONCE = 20_000
 
@@ -91,7 +91,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
         return self.schema_.read(self._frame(X))
 
     def _frame(self, X: Any) -> pd.DataFrame:
-        frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
+        frame = as_frame(X)
         if not frame.columns.equals(pd.RangeIndex(frame.shape[1])):
             return frame
         for names in (self.recipe["offered"], [column["name"] for column in self.recipe["columns"]]):

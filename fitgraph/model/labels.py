@@ -7,11 +7,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
 from .arrays import Array
 
 # Blanks only where a number, date or boolean is expected. Among words they are values.
 BLANKS = frozenset(
-    {"", "?", "-", "--", ".", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "<na>", "\\n", "missing"}
+    {
+        "",
+        "?",
+        "-",
+        "--",
+        "–",
+        "—",
+        ".",
+        "..",
+        "...",
+        "na",
+        "n/a",
+        "n.a.",
+        "nan",
+        "nat",
+        "null",
+        "none",
+        "<na>",
+        "\\n",
+        "missing",
+    }
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 TRUTH = {"true": 1.0, "yes": 1.0, "t": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "f": 0.0, "n": 0.0}
@@ -43,8 +64,8 @@ def distinct(cells: pd.Series) -> tuple[Array, list[Any]]:
     """Each cell's position among the distinct values. The last value, "", stands for blanks."""
     try:
         codes, values = pd.factorize(cells)
-    except TypeError:
-        raise TypeError(f"Column {cells.name!r} holds lists or objects, not plain values.") from None
+    except (TypeError, NotImplementedError):
+        raise InputError(f"Column {cells.name!r} holds lists or objects; flatten or drop it.") from None
     return np.where(codes < 0, len(values), codes), [*values.tolist(), ""]
 
 

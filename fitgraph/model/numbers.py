@@ -26,6 +26,8 @@ def readings(text: str) -> dict[str, float]:
     """The number that tidy text means under each decimal mark that it allows."""
     if text.lower().lstrip("+-") in ("inf", "infinity", "∞"):
         return dict.fromkeys(_FORMS, np.inf)
+    if re.fullmatch(r"[$€£¥₹] ?-|- ?[$€£¥₹]", text):  # an accountant's zero
+        return dict.fromkeys(_FORMS, 0.0)
     match = _DRESSED.fullmatch(text.replace("−", "-").replace("’", "'"))
     if not match:
         return {}
@@ -40,7 +42,7 @@ def readings(text: str) -> dict[str, float]:
 
 def unit(text: str) -> str:
     match = _DRESSED.fullmatch(text)
-    return (match["unit"] or "") if match else ""
+    return (match["unit"] or match["before"].strip("-+( ")) if match else ""
 
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
@@ -53,8 +55,8 @@ def read_numbers(cells: pd.Series, mark: str) -> Array:
     """Floats, with NaN for what is no number. `mark` settles cells like 1,500."""
     if pd.api.types.is_numeric_dtype(cells):
         return np.asarray(cells.to_numpy(dtype=float, na_value=np.nan))
-    if pd.api.types.is_timedelta64_dtype(cells):
-        return np.asarray(cells.dt.total_seconds())
+    if cells.dtype.kind == "m":
+        return np.asarray(cells.dt.total_seconds().to_numpy(dtype=float, na_value=np.nan))
     if not isinstance(cells.dtype, pd.StringDtype):
         return _read_each(cells, mark)
     text = pa.array(cells)

@@ -1,7 +1,10 @@
 """How raw columns become arrays. Nothing here is learned from the target."""
 
+import warnings
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import tzinfo
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,7 +14,7 @@ import pandas as pd
 from ..errors import InputError, listing
 from .arrays import Array, spaced
 from .dates import PARTS, date_parts, read_dates
-from .labels import distinct, label_key, read_booleans, read_labels, tidy
+from .labels import BLANKS, distinct, label_key, read_booleans, read_labels, tidy
 from .numbers import decimal_mark, read_numbers
 
 # Anything larger is a stand-in for infinity, and would overflow single precision.
@@ -23,6 +26,7 @@ class Column:
     name: str
     kind: str
     spelling: str | None = None  # a number's decimal mark, or a date's order
+    zone: tzinfo | None = None  # of the training dates, for later ones that name none
     levels: dict[str, int] = field(default_factory=dict, repr=False)
 
     def read(self, cells: pd.Series) -> Any:
@@ -33,7 +37,7 @@ class Column:
         if self.kind == "text":
             return _words(cells)
         if self.kind == "date":
-            return read_dates(cells, self.spelling)
+            return read_dates(cells, self.spelling, self.zone)
         if self.kind == "boolean":
             return read_booleans(cells)
         return read_numbers(cells, self._mark(cells))
@@ -50,7 +54,7 @@ class Column:
     @cached_property
     def _as_pandas_reads(self) -> dict[str, int]:
         """pandas turns 00501 into 501 and NA into a blank before the model sees them."""
-        digits = {key.lstrip("0"): code for key, code in self.levels.items() if key.isdigit() and int(key)}
+        digits = {key.lstrip("0") or "0": code for key, code in self.levels.items() if key.isdigit()}
         blanks = [self.levels[key] for key in ("NA", "n/a", "null", "none") if key in self.levels]
         return digits | {"": blanks[0]} if blanks else digits
 
@@ -100,10 +104,15 @@ class Schema:
 
     def read(self, frame: pd.DataFrame) -> Inputs:
         found = match_columns(self.names, frame.columns)
+        refuse_repeated_names(frame.columns[frame.columns.isin(found.values())])
         if missing := [name for name in self.names if name not in found]:
             raise InputError(f"The model needs {listing(missing)}, which the data lacks.")
         cells = [frame[found[name]] for name in self.names]
-        return self.assemble([column.read(cell) for column, cell in zip(self.columns, cells)], cells)
+        values = [column.read(cell) for column, cell in zip(self.columns, cells)]
+        for column, cell, value in zip(self.columns, cells, values):
+            if column.kind not in ("category", "text") and (lost := unreadable(cell, value, column.kind)):
+                warnings.warn(lost, stacklevel=2)
+        return self.assemble(values, cells)
 
     def assemble(self, values: Sequence[Any], cells: Sequence[pd.Series]) -> Inputs:
         """Inputs from what each column's `read` returned."""
@@ -141,6 +150,37 @@ class Schema:
             levels = {key: code for key, code in columns[index].levels.items() if code in seen}
             columns[index] = replace(columns[index], levels=levels)
         return replace(self, columns=columns)
+
+
+def unreadable_cells(cells: pd.Series, values: Array) -> pd.Series:
+    """The cells that hold something, but gave no value."""
+    if not (blank := np.isnan(values)).any():
+        return cells.iloc[:0]
+    codes, texts = distinct(lost := cells[blank].dropna())
+    return lost[np.array([tidy(text).lower() not in BLANKS for text in texts])[codes]]
+
+
+def unreadable(cells: pd.Series, values: Array, kind: str) -> str | None:
+    if not len(lost := unreadable_cells(cells, values)):
+        return None
+    return f"{len(lost):,} cell(s) in {cells.name!r} are no {kind} and count as blank, such as {str(lost.iloc[0])!r}."
+
+
+def as_frame(rows: Any) -> pd.DataFrame:
+    """Any table, or one row, as a DataFrame. A named index becomes columns."""
+    try:
+        if isinstance(rows, pd.Series) or (isinstance(rows, dict) and not any(map(np.ndim, rows.values()))):
+            rows = [dict(rows)]
+        frame = rows.to_pandas() if hasattr(rows, "to_pandas") else pd.DataFrame(rows)
+    except (ValueError, TypeError):
+        raise InputError(f"Expected a table of rows and columns, not this {type(rows).__name__}.") from None
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return frame.reset_index(named) if named else frame
+
+
+def refuse_repeated_names(names: Iterable[Any]) -> None:
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise InputError(f"More than one column is named {listing(repeated)}; rename one.")
 
 
 def match_columns(wanted: Iterable[str], present: Iterable[Any]) -> dict[str, Any]:

@@ -86,7 +86,10 @@ def confusion_chart(result: "Result") -> Chart:
     scored, labels = result.estimate.validated.scored, result.plan.data.target.labels
     assert labels is not None
     cells = scored.truth.y * len(labels) + scored.answers.astype(int)
-    counts = np.bincount(cells, minlength=len(labels) ** 2).reshape(len(labels), -1)
+    rows = len(np.unique(np.concatenate([split.scored for split in scored.splits])))  # once each, however many repeats
+    counts = (
+        np.rint(np.bincount(cells, scored.truth.shares * rows, len(labels) ** 2)).astype(int).reshape(len(labels), -1)
+    )
     table = pd.DataFrame(counts, columns=[f"predicted {label}" for label in labels]).assign(actual=labels)
 
     def draw(figure: Figure) -> None:
@@ -110,9 +113,17 @@ def calibration_chart(result: "Result") -> Chart:
     scored = result.estimate.validated.scored
     said, truth = scored.predictions.ravel(), scored.truth
     happened = one_hot(truth.y, truth.classes).ravel() if truth.classes > 2 else truth.y
-    cases = pd.DataFrame({"probability": said, "observed": happened})
-    bins = cases.groupby(np.minimum(said * 10, 9).astype(int))
-    table = bins.mean().assign(cases=bins.size()).reset_index(drop=True)
+    shares = truth.shares.repeat(len(said) // len(truth.y))
+    cases = pd.DataFrame(
+        {"probability": said * shares, "observed": happened * shares, "share": shares, "square": shares**2}
+    )
+    sums = cases.groupby(np.minimum(said * 10, 9).astype(int)).sum().reset_index(drop=True)
+    repeats = 1 + max(split.repeat for split in scored.splits)
+    table = (
+        sums[["probability", "observed"]]
+        .div(sums["share"], axis=0)
+        .assign(cases=sums["share"] ** 2 / sums["square"] / repeats)
+    )
 
     def draw(figure: Figure) -> None:
         note = "Development rows in ten bins, ± 1 standard error. On the diagonal, a probability means what it says."

@@ -43,12 +43,25 @@ class Spread:
     def of(cls, scorer: Scorer, measured: Measured, truth: Truth) -> "Spread":
         influence = measured.influence() * (-1 if scorer.metric.higher_is_better else 1)
         terms, error = by_unit(influence, truth), float(standard_error(influence, truth))
-        return cls(error, float(((terms / error) ** 3).sum()) if error else 0.0, len(terms))
+        skew = float(((terms / error) ** 3).sum()) if error else 0.0
+        if not scorer.metric.ranks:
+            return cls(error, skew, len(terms))
+        # A ranking rests on the rarer class, whose few cases may agree by luck.
+        cases = _rarest_cases(truth)
+        score = (float(measured.value) * cases + 1) / (cases + 2)
+        return cls(max(error, (score * (1 - score) / (3 * cases)) ** 0.5), skew, min(len(terms), cases))
 
     def steadied(self, other: "Spread") -> "Spread":
         """Moved part of the way up to a larger sample's spread: a small one often lacks the rare large losses."""
         variance = 0.75 * self.error**2 + 0.25 * other.error**2 * other.units / self.units
         return replace(self, error=max(self.error, variance**0.5))
+
+
+def _rarest_cases(truth: Truth) -> int:
+    units = np.arange(len(truth.y)) if truth.units is None else truth.units
+    counts = np.bincount(np.unique(units * truth.classes + truth.y) % truth.classes)
+    present = counts[counts > 0]
+    return int(present.min() if len(present) <= 2 else len(present) ** 2 / (1 / present).sum())
 
 
 def interval(scorer: Scorer, value: float, spread: Spread) -> Interval:

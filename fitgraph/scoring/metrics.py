@@ -198,15 +198,18 @@ def _ranking(measure: Callable[[Array, Array, Array], Measured]) -> Callable[[Ca
                 actual = truth.y[fold] == label
                 if actual.any() and not actual.all():
                     scores = case.predictions[..., fold] if truth.classes == 2 else case.predictions[..., fold, label]
-                    parts.append((fold, measure(scores, actual, truth.shares[fold])))
+                    parts.append((fold, label, measure(scores, actual, truth.shares[fold])))
 
         def influence() -> Array:
             total = np.zeros(case.answers.shape)
-            for fold, part in parts:
-                total[..., fold] += part.influence() / len(parts)
+            for fold, label, part in parts:
+                # A fold's own influences sum to 0, which would hide how its few positives differ from the rest.
+                positives = truth.shares[fold] * (truth.y[fold] == label)
+                apart = part.value - np.mean([other.value for _, same, other in parts if same == label], axis=0)
+                total[..., fold] += (part.influence() + apart[..., None] * positives / positives.sum()) / len(parts)
             return total
 
-        values = [part.value for _, part in parts] or [np.full(case.answers.shape[:-1], np.nan)]
+        values = [part.value for *_, part in parts] or [np.full(case.answers.shape[:-1], np.nan)]
         return Measured(np.mean(values, axis=0), influence)
 
     return metric
@@ -220,6 +223,7 @@ class Metric:
     classification: bool = False
     higher_is_better: bool = False  # and then 1 is perfect
     on_labels: bool = False
+    ranks: bool = False
 
 
 METRICS = {
@@ -232,7 +236,7 @@ METRICS = {
     "accuracy": Metric(accuracy, "accuracy", False, True, True, True),
     "balanced_accuracy": Metric(balanced_accuracy, "balanced accuracy", False, True, True, True),
     "f1": Metric(f1, "F1", False, True, True, True),
-    "roc_auc": Metric(_ranking(_auc), "ROC AUC", False, True, True),
-    "average_precision": Metric(_ranking(_precision), "average precision", False, True, True),
+    "roc_auc": Metric(_ranking(_auc), "ROC AUC", False, True, True, ranks=True),
+    "average_precision": Metric(_ranking(_precision), "average precision", False, True, True, ranks=True),
     "cost": Metric(cost, "cost", True, True, on_labels=True),
 }

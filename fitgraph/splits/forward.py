@@ -7,7 +7,6 @@ import numpy as np
 
 from ..errors import InputError
 from ..model.arrays import Array
-from ..tables.dataset import Dataset
 
 _UNITS = {("", "sec", "second"): 1, ("min", "minute"): 60, ("h", "hour"): 3600, ("d", "day"): 86_400}
 _SECONDS = {name: size for names, size in _UNITS.items() for name in names} | {"w": 604_800, "week": 604_800}
@@ -32,10 +31,7 @@ class Timeline:
     times: Array
     gap: float
     groups: Array | None
-
-    @classmethod
-    def of(cls, data: Dataset, gap: float | str | None) -> "Timeline | None":
-        return None if data.times is None else cls(data.times, read_gap(gap, data.time_is_date), data.groups)
+    copies: Array | None
 
     def starts(self, rows: Array, shares: Array) -> Array:
         """The distinct dates nearest to having these shares of the rows before them."""
@@ -56,6 +52,8 @@ class Timeline:
         """Rows to train on, and later rows to score. With groups, `share` of the later rows are scored."""
         times = self.times[rows]
         train, scored = rows[times < start - self.gap], rows[(times >= start) & (times < end)]
+        if self.copies is not None:
+            scored = scored[~np.isin(self.copies[scored], self.copies[train])]
         if self.groups is None or not len(scored):
             return train, scored
         later, sizes = np.unique(self.groups[scored], return_counts=True)
@@ -65,6 +63,11 @@ class Timeline:
         enough = np.searchsorted(np.cumsum(sizes[order]), share * len(scored)) + 1
         unseen = later[order[: max(enough, np.count_nonzero(~seen))]]
         return train[~np.isin(self.groups[train], unseen)], scored[np.isin(self.groups[scored], unseen)]
+
+    def before(self, rows: Array, scored: Array) -> Array:
+        """The rows that do not fall in the gap before the user's own scored rows."""
+        start, times = self.times[scored].min(), self.times[rows]
+        return np.asarray(rows[(times < start - self.gap) | (times >= start)])
 
     def blocks(self, rows: Array) -> Array:
         """Stretches of time, long enough to count as independent of each other."""

@@ -67,7 +67,8 @@ class Schemes:
 
     def _own_validation(self, rows: Array) -> list[Split]:
         assert self.data.sides is not None
-        return [_by_mask(rows, self.data.sides[rows] == VALIDATION)]
+        split = _by_mask(rows, self.data.sides[rows] == VALIDATION)
+        return [Split(self.timeline.before(split.train, split.scored), split.scored) if self.timeline else split]
 
     def _outer_folds(self, rows: Array) -> list[Split]:
         if self.data.folds is not None:

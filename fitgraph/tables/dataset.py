@@ -67,11 +67,7 @@ class Dataset:
 
 def build_dataset(table: Table, settings: Settings, keeps_frame: bool) -> Dataset:
     frame, roles, reader = table.frame, find_roles(table, settings), ColumnReader(table, settings)
-    try:
-        target = read_target(reader, roles.single["target"], settings)
-        readings = _read_inputs(reader, roles)
-    except TypeError as error:
-        raise InputError(f"{error} Flatten or drop it.") from error
+    target, readings = read_target(reader, roles.single["target"], settings), _read_inputs(reader, roles)
     findings = [*table.findings, *target.findings, *(f for reading in readings for f in reading.findings)]
     used = np.ones(len(frame), dtype=bool)
 

@@ -14,6 +14,7 @@ from pyarrow import csv as arrow_csv
 
 from .. import limits
 from ..errors import InputError
+from ..model.schema import match_columns
 from .layout import find_header
 
 _SEPARATORS = ("\t", ";", "|", ",")
@@ -48,7 +49,7 @@ def read_delimited(
     text, notes = as_utf8(file, source, encoding)
     if not text or text.isspace():
         raise InputError(f"{source} is empty.")
-    separator = max(_SEPARATORS, key=lambda candidate: _fit(_head(text, candidate)[0]))
+    separator = max(_SEPARATORS, key=lambda candidate: _fit(_head(text, candidate)[0], wanted))
     rows, ends = _head(text, separator)
     header = find_header(rows, wanted)
     notes += [f"Skipped {header} line(s) above the header."] * (header > 0)
@@ -58,7 +59,12 @@ def read_delimited(
     names = _names(rows[header], body)
     limits.refuse_above(limits.COLUMNS, len(names), "columns", "drop some before reading")
     padded = any(re.match(' +"', cell) for row in _head(text, separator, False)[0] for cell in row)
-    cells, short = _parse(pa.py_buffer(text)[ends[header] :], separator, len(names), b'"' in text, padded, source)
+    end, remarks = _footer(text, ends[header], separator) if len(names) > 1 else (len(text), 0)
+    notes += [f"Skipped {remarks} line(s) below the table."] * (remarks > 0)
+    quoted = b'"' in text
+    cells, short = _parse(pa.py_buffer(text)[ends[header] : end], separator, len(names), quoted, padded, source)
+    if quoted and (cell := _swallowed_rows(cells, separator)):
+        raise InputError(f"In {source}, the quote before {cell[:30]!r} is not closed on its line; mend it.")
     notes += [f"{short:,} line(s) end early; their last cells count as blank."] * (short > 0)
     return cells.set_axis(names, axis=1), notes, separator
 
@@ -82,10 +88,30 @@ def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
     return max(widths.items(), key=lambda entry: entry[::-1], default=(0, 0))
 
 
-def _fit(rows: list[list[str]]) -> tuple[int, int]:
-    """How many rows split evenly, and into how many fields."""
+def _fit(rows: list[list[str]], wanted: Sequence[str]) -> tuple[bool, int, int]:
+    """Whether a wanted name turns up, how many rows split evenly, and into how many fields."""
     width, times = _usual_width(rows)
-    return (times if width > 1 else 0), width
+    return width > 1 and bool(match_columns(wanted[:20], rows[find_header(rows, wanted)])), times * (width > 1), width
+
+
+def _footer(text: bytes, start: int, separator: str) -> tuple[int, int]:
+    """Where the table ends, and how many closing remarks without a separator follow it."""
+    end, remarks = len(text), 0
+    for line in reversed(text[max(start, len(text) - 2000) :].splitlines(keepends=True)[1:]):
+        if separator.encode() in line or b'"' in line:
+            break
+        end, remarks = end - len(line), remarks + bool(line.strip())
+    return end, remarks
+
+
+def _swallowed_rows(cells: pd.DataFrame, separator: str) -> str | None:
+    """A cell that a stray quote has run on over whole rows."""
+    for _, column in cells.items():
+        for cell in column[column.str.contains("\n", regex=False)].iloc[:1000]:
+            inner = cell.split("\n")[1:-1]
+            if inner and cells.shape[1] > 1 and all(line.count(separator) == cells.shape[1] - 1 for line in inner):
+                return str(cell)
+    return None
 
 
 def _names(header: list[str], body: list[list[str]]) -> list[str]:

@@ -10,22 +10,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from ..errors import InputError, listing
 from ..findings import Finding
 from ..model.arrays import Array, spaced
-from ..model.dates import date_order, looks_like_date
+from ..model.dates import date_order, has_short_year, looks_like_date, zone_of
 from ..model.labels import BLANKS, TRUTH, distinct, label_key, read_labels, tidy
 from ..model.numbers import decimal_mark, read_numbers, readings, unit
-from ..model.schema import LARGEST, Column
+from ..model.schema import LARGEST, Column, unreadable
 from ..settings import Settings
 from .read import Table
 
 _SAMPLE = 400
-_ENTITY = r"(subject|patient|participant|person|customer|client|user|student|account|store)"
-_NAMES_ENTITY = re.compile(rf"{_ENTITY}[ _.]?(id|no|nr|number|code|key|#)?", re.IGNORECASE)
-_NAMES_ID = re.compile(r"(?i:(^|[ _.-])(id|uuid|guid)$|^id[ _.-])|[a-z](Id|ID)$")
+_ENTITY = "subject|patient|participant|person|customer|client|user|student|employee|member|account|store"
+_RECORD = "order|invoice|transaction|session|case|record|serial|visit|encounter|device|household|policy"
+_KEY = "id|no|nr|nbr|num|number|code|key|#"
+_NAMES_ENTITY = re.compile(rf"({_ENTITY})[ _.]?({_KEY})?", re.IGNORECASE)
+_NAMES_ID = re.compile(rf"(?i:(^|[ _.-])(id|uuid|guid)$|^id[ _.-]|^({_RECORD})[ _.]?({_KEY})$)|[a-z](Id|ID)$")
 _NAMES_INDEX = re.compile(r"unnamed: \d+|index|idx|level_0|#|row[ _]?(id|no|num|number|names?)?", re.IGNORECASE)
-_NAMES_DATE = re.compile(r"(^|[ _.])(date|datum|when)($|[ _.])", re.IGNORECASE)
+_NAMES_DATE = re.compile(r"when|date[ _.].*|(.*(?<!to)[ _.])?(date|datum)", re.IGNORECASE)
+_MAYBE_THOUSANDS = re.compile(r"-?\d+|-?[1-9]\d{0,2}\.\d{3}")
 
 
 @dataclass(frozen=True)
@@ -42,8 +45,13 @@ class ColumnReader:
     def __init__(self, table: Table, settings: Settings) -> None:
         self.table, self.settings = table, settings
 
-    def read(self, name: str, kind: str | None = None, may_identify: bool = True) -> Reading:
+    def read(
+        self, name: str, kind: str | None = None, may_identify: bool = True, known: Column | None = None
+    ) -> Reading:
+        """`known` is the training table's column, whose spelling settles only what this table leaves open."""
         cells, inferred = self.table.frame[name], kind is None
+        if inferred and may_identify and cells.iloc[:100].count() < 2 and cells.count() < 2:
+            return Reading(Column(name, "constant"))
         numbers = self._plain_numbers(cells) if kind in (None, "number") else None
         kind = kind or self._kind(cells, numbers)
         if kind == "identifier":
@@ -53,7 +61,7 @@ class ColumnReader:
         elif kind == "text":
             return Reading(Column(name, kind), Column(name, kind).read(cells))
         else:
-            reading = self._measured(cells, kind, numbers)
+            reading = self._measured(cells, kind, numbers, known)
             if inferred and kind == "number" and _is_code(cells, reading.values):
                 reading = self._category(cells)
         if _is_constant(reading.values):
@@ -70,14 +78,19 @@ class ColumnReader:
             numbers = cells.astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan)
         except ValueError:
             return None
-        return None if self.table.separator == ";" and "." in "".join(_sample(cells)) else np.asarray(numbers)
+        is_open = all(_MAYBE_THOUSANDS.fullmatch(cell) for cell in cells.array[:5] if isinstance(cell, str))
+        if is_open and not _is_whole(numbers) and all(map(_MAYBE_THOUSANDS.fullmatch, _sample(cells))):
+            return None
+        if is_open and cells.iloc[:_SAMPLE].str.endswith(".000").any():  # 12.000 looks whole
+            return None
+        return np.asarray(numbers)
 
     def _kind(self, cells: pd.Series, numbers: Array | None) -> str:
         if numbers is not None:
-            known = numbers[~np.isnan(numbers)] if _NAMES_DATE.search(cells.name) else numbers[:0]
+            known = numbers[~np.isnan(numbers)] if _NAMES_DATE.fullmatch(cells.name) else numbers[:0]
             is_serial = len(known) and np.min(known) > 20_000 and np.max(known) < 60_000
             return "date" if is_serial else "number"
-        if cells.dtype.kind in "bM":
+        if cells.dtype.kind in "bM" or isinstance(cells.dtype, pd.PeriodDtype):
             return "boolean" if cells.dtype.kind == "b" else "date"
         if isinstance(cells.dtype, pd.CategoricalDtype):
             return "category"
@@ -87,39 +100,52 @@ class ColumnReader:
         counts = Counter(texts)
         if all(label_key(text).lower() in TRUTH for text in counts):
             keys = {key.lower() for key in read_labels(cells)[1]}
+            answers = [TRUTH[key] for key in keys if key in TRUTH]
             # "None" or "NA" beside yes and no is a third answer.
-            return "boolean" if keys <= {*TRUTH, "", "?"} and len(keys & TRUTH.keys()) <= 2 else "category"
+            return "boolean" if keys <= {*TRUTH, "", "?"} and len(answers) == len(set(answers)) else "category"
         if _mostly(counts, looks_like_date) or isinstance(cells.dropna().iloc[0], date):
             return "date"
-        if _mostly(counts, readings) and len({unit(text) for text in counts} - {""}) <= 1:
-            return "number"
+        if _mostly(counts, readings):
+            units = {unit(text): text for text in counts if readings(text)}
+            if len(units) == 1 or (len(units) == 2 and "" in units and not units.keys() & {"%", "k", "K", "M", "bn"}):
+                return "number"
+            if len(counts) > 20:
+                raise InputError(
+                    f"Column {cells.name!r} mixes units, as in {listing(units.values(), 3)}; convert them."
+                )
         words = sum(len(text.split()) for text in texts) / len(texts)
         return "text" if words >= 3 and len(counts) > max(10, len(texts) * 0.7) else "category"
 
-    def _measured(self, cells: pd.Series, kind: str, numbers: Array | None) -> Reading:
-        name, spelling = str(cells.name), None
+    def _measured(self, cells: pd.Series, kind: str, numbers: Array | None, known: Column | None) -> Reading:
+        name, findings = str(cells.name), []
+        column, spelled = Column(name, kind), known and known.spelling
         if kind == "date":
-            typed = [] if cells.dtype.kind == "M" else map(tidy, cells.dropna().unique())
-            spelling = date_order(typed, name, self.settings.date_order)
+            typed = [] if cells.dtype.kind == "M" else list(map(tidy, cells.dropna().unique()))
+            order = date_order(typed, name, self.settings.date_order or spelled or None)
+            column = Column(name, kind, order, known.zone if known else zone_of(cells))
+            if typed and has_short_year(typed[0]):
+                message = (
+                    f"In {name!r}, {typed[0]} is read {str(order).replace('_', ' ')}, with a year from 1969 to 2068."
+                )
+                findings.append(Finding("file_layout", message))
         elif kind == "number" and numbers is None:
-            spelling = self._mark(cells)
-        column = Column(name, kind, spelling)
+            column = Column(name, kind, self._mark(cells, spelled or None))
         values = numbers if kind == "number" and numbers is not None else column.read(cells)
-        findings = []
+        if (numbers is None or kind != "number") and (lost := unreadable(cells, values, kind)):
+            findings.append(Finding("unreadable_cells", lost))
         if infinite := np.count_nonzero(np.abs(values) > LARGEST):
             values = np.where(np.abs(values) > LARGEST, np.nan, values)
             findings.append(Finding("infinite_cells", f"{infinite:,} infinite cell(s) in {name!r} count as blank."))
-        if (numbers is None or kind != "number") and len(junk := unreadable(cells, values)):
-            message = f"{len(junk):,} cell(s) in {name!r} are no {kind} and count as blank, such as {junk.iloc[0]!r}."
-            findings.append(Finding("unreadable_cells", message))
         return Reading(column, values, findings=findings)
 
-    def _mark(self, cells: pd.Series) -> str:
+    def _mark(self, cells: pd.Series, fallback: str | None) -> str:
         texts = _sample(cells)
-        if mark := self.settings.decimal or decimal_mark(texts) or self._file_mark:
+        if mark := self.settings.decimal or decimal_mark(texts) or self._file_mark or fallback:
             return mark
-        open_cells = [text for text in texts if len(set(readings(text).values())) > 1]
-        if open_cells and self.table.separator in (";", "\t", "|"):
+        separator = self.table.separator
+        # Between semicolons either mark is likely. Elsewhere a point is taken as a decimal point.
+        suspects = texts if separator == ";" else [text for text in texts if "," in text and separator in ("\t", "|")]
+        if open_cells := [text for text in suspects if len(set(readings(text).values())) > 1]:
             raise InputError(
                 f"In column {cells.name!r}, {open_cells[0]} could have a decimal or a thousands mark; "
                 "set decimal to '.' or ','."
@@ -165,14 +191,6 @@ class ColumnReader:
         return Reading(Column(name, "identifier"), repeats=True)
 
 
-def unreadable(cells: pd.Series, values: Array) -> pd.Series:
-    """The cells that hold something, but gave no value."""
-    lost = cells[np.isnan(values)].dropna()
-    codes, texts = distinct(lost)
-    is_junk = [tidy(text).lower() not in BLANKS and not readings(tidy(text)) for text in texts]
-    return lost[np.array(is_junk)[codes]]
-
-
 def _sample(cells: pd.Series) -> list[str]:
     filled = cells.dropna()
     # A stride could fall in step with a pattern in the rows; a golden-ratio walk does not.
@@ -183,7 +201,8 @@ def _sample(cells: pd.Series) -> list[str]:
 def _mostly(counts: Counter[str], test: Any) -> bool:
     """True if the cells that fail are stray, rather than values such as '5+' in a short scale."""
     failing = sum(times for text, times in counts.items() if not test(text))
-    return failing == 0 or failing <= counts.total() * (0.1 if len(counts) > 20 else 0.02)
+    placeholders = sum(not test(text) for text in counts)  # such as 'unknown' or 'POA'
+    return failing <= counts.total() * (0.02 if len(counts) <= 20 else 0.5 if placeholders <= 3 else 0.1)
 
 
 def _is_constant(values: Array) -> bool:

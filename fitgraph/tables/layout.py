@@ -9,7 +9,7 @@ import pandas as pd
 from ..model.labels import BLANKS, tidy
 from ..model.numbers import readings
 
-_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean|summe|gesamt):?", re.IGNORECASE)
 
 
 def find_header(rows: list[list[str]], wanted: Sequence[str]) -> int:
@@ -32,16 +32,37 @@ def without_decoration(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         cells = frame.iloc[:, column]
         if not len(candidates := candidates[_blank(cells.iloc[candidates] if column else cells)]):
             break
+    notes, unwanted = list[str](), list[int]()
     if len(candidates):
+        inside = np.count_nonzero(candidates != np.arange(len(frame) - len(candidates), len(frame)))
+        notes += [f"Skipped {inside:,} empty row(s) inside the table."] * bool(inside)
         frame = frame.drop(frame.index[candidates])
-    notes = []
-    if len(frame) > 3 and _is_units_row(frame.iloc[:12, :50]):
-        frame = frame.iloc[1:]
-        notes.append("Skipped a row of units below the header.")
-    if len(frame) > 3 and _is_totals_row(frame.iloc[:, :50]):
-        frame = frame.iloc[:-1]
-        notes.append("Skipped a row of totals at the end.")
-    return frame, notes
+    if len(frame) <= 3:
+        return frame, notes
+    for skipped, what in (
+        (_repeated_headers(frame), "that repeat the header"),
+        ([0] * _is_units_row(frame.iloc[:12, :50]), "of units"),
+        (_summary_rows(frame), "of totals"),
+    ):
+        notes += [f"Skipped {len(skipped):,} row(s) {what}."] * bool(len(skipped))
+        unwanted = [*unwanted, *skipped]
+    return (frame.drop(frame.index[unwanted]) if unwanted else frame), notes
+
+
+def _repeated_headers(frame: pd.DataFrame) -> list[int]:
+    alike = np.flatnonzero(frame.iloc[:, -1] == frame.columns[-1])[:10_000]
+    return [row for row in alike if frame.shape[1] > 1 and list(frame.iloc[row])[1:] == list(frame.columns)[1:]]
+
+
+def _summary_rows(frame: pd.DataFrame) -> list[int]:
+    """Subtotals in the first column, and closing rows whose label occurs nowhere else."""
+    rows = np.flatnonzero(frame.iloc[:, 0].astype("str").str.match(r"(?i)sub-?totals?\b")).tolist()
+    for row in range(len(frame) - 1, len(frame) - 4, -1):
+        labelled = [(i, cell) for i, cell in enumerate(frame.iloc[row, :50]) if _TOTAL.fullmatch(tidy(cell))]
+        if not any((frame.iloc[:, index] == cell).sum() == 1 for index, cell in labelled):
+            break
+        rows.append(row)
+    return sorted(set(rows))
 
 
 def _blank(cells: pd.Series) -> np.ndarray:
@@ -53,8 +74,3 @@ def _is_units_row(head: pd.DataFrame) -> bool:
     above = [top for top, *rest in columns if sum(bool(readings(cell)) for cell in rest) > len(rest) / 2]
     words = [top for top in above if top.lower() not in BLANKS]
     return len(words) >= min(2, len(above)) > 0 and not any(map(readings, words))
-
-
-def _is_totals_row(frame: pd.DataFrame) -> bool:
-    labelled = [(i, cell) for i, cell in enumerate(frame.iloc[-1]) if _TOTAL.fullmatch(tidy(cell))]
-    return any((frame.iloc[:, index] == cell).sum() == 1 for index, cell in labelled)

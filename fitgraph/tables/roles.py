@@ -1,5 +1,6 @@
 """Finds the columns that settings name, and reads those that are not inputs."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from ..errors import InputError, suggestion
 from ..model.arrays import Array
-from ..model.labels import read_labels
+from ..model.labels import TRUTH, read_labels
 from ..model.schema import match_columns
 from ..settings import Settings
 from .kinds import ColumnReader, Reading
@@ -17,9 +18,9 @@ _SINGLE = ("target", "weight", "id", "group", "time", "split_column", "fold_colu
 _MAY_SHARE = ({"id", "group"}, {"id", "time"}, {"group", "fold_column"}, {"id", "group", "fold_column"})
 TRAIN, VALIDATION, TEST = range(3)
 _SIDES = {
-    **dict.fromkeys(["train", "training", "t", "true"], TRAIN),
+    **dict.fromkeys(["train", "training"], TRAIN),
     **dict.fromkeys(["validation", "val", "valid"], VALIDATION),
-    **dict.fromkeys(["test", "testing", "f", "false"], TEST),
+    **dict.fromkeys(["test", "testing"], TEST),
 }
 
 
@@ -78,7 +79,11 @@ def read_keys(cells: pd.Series, used: Array, role: str) -> Array:
 
 def read_sides(cells: pd.Series, used: Array) -> Array:
     codes, keys = read_labels(cells)
-    sides = np.array([_SIDES.get(key.lower(), -1) for key in keys])[codes]
+    name, meanings = str(cells.name).lower(), dict(_SIDES)
+    # True and false say nothing by themselves: is_test and train mean opposite things.
+    if (is_test := bool(re.search("test|hold|held", name))) != ("train" in name):
+        meanings |= {word: TEST if truth == is_test else TRAIN for word, truth in (TRUTH | {"1": 1, "0": 0}).items()}
+    sides = np.array([meanings.get(key.lower(), -1) for key in keys])[codes]
     _refuse_cells(cells, (sides < 0) & used, "split_column takes train, validation and test")
     return np.asarray(sides)
 

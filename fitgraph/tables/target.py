@@ -11,8 +11,10 @@ from ..errors import InputError, listing, suggestion
 from ..findings import Finding
 from ..model.arrays import Array
 from ..model.labels import BLANKS, TRUTH, distinct, label_key, read_labels, tidy
+from ..model.numbers import readings
+from ..model.schema import unreadable_cells
 from ..settings import Settings
-from .kinds import ColumnReader, unreadable
+from .kinds import ColumnReader
 
 _MOST_NUMBERED_CLASSES = 10
 _FOR_NUMBERS = ("rmse", "mse", "mae", "r2")
@@ -42,7 +44,8 @@ def read_target(reader: ColumnReader, name: str, settings: Settings) -> Target:
     if kind in ("date", "text") and settings.task is None:
         raise InputError(f"The target {name!r} holds {kind} values; a target is a number or a class.")
     if kind == "number" or settings.task == "regression":
-        junk = unreadable(cells, values)
+        junk = unreadable_cells(cells, values)
+        junk = junk[[not readings(tidy(cell)) for cell in junk]]  # infinite, which only leaves the row out
         if len(junk) and settings.task in (None, "regression"):
             raise InputError(
                 f"The target {name!r} has {junk.iloc[0]!r} in row {junk.index[0] + 1}, which is no number; "
@@ -84,7 +87,7 @@ def _classes(name: str, cells: pd.Series, numbers: Array | None, from_text: bool
     filled = [key for key in keys if key.lower() not in BLANKS]
     # Among true and false, NA is a missing answer; among other words it is one more label.
     blanks = BLANKS if {key.lower() for key in filled} in ({"true", "false"}, {"t", "f"}) else ("", "?")
-    used = [index for index, key in enumerate(keys) if key.lower() not in blanks]
+    used = [index for index in np.unique(codes).tolist() if keys[index].lower() not in blanks]
     limits.refuse_above(limits.CLASSES, len(used), f"classes in {name!r}", "for a number, set task to regression")
     if len(used) < 2:
         raise InputError(f"The target {name!r} has one value or none; a model needs at least two.")
@@ -118,7 +121,7 @@ def _classes(name: str, cells: pd.Series, numbers: Array | None, from_text: bool
 def _spellings(cells: pd.Series) -> list[Any]:
     """How one class is written, the commonest way first."""
     codes, values = distinct(cells)
-    ranked = [values[index] for index in np.argsort(-np.bincount(codes), kind="stable")]
+    ranked = [values[index] for index in pd.Series(codes).value_counts().index]
     return list(dict.fromkeys(value.strip() if isinstance(value, str) else value for value in ranked))
 
 

@@ -1,0 +1,21 @@
+"""A default `fitgraph run` on 100,000 and on 1,000,000 rows of 50 columns."""
+
+import os
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from .common import COMMAND, generated, header, row, timed
+from .reading import write
+
+
+def main():
+    header("rows", "seconds", "peak memory, GB")
+    with TemporaryDirectory() as folder:
+        for rows in (100_000, 1_000_000):
+            write(generated(rows, 49).round(5), path := Path(folder, "t.csv"))
+            options = {"cwd": folder, "env": os.environ | {"FITGRAPH_HOME": folder}, "stdout": subprocess.DEVNULL}
+            process = subprocess.Popen([COMMAND, "run", path, "--target", "y"], **options)
+            seconds, (_, status, usage) = timed(lambda process=process: os.wait4(process.pid, 0))
+            assert status == 0
+            row(f"{rows:,}", round(seconds), usage.ru_maxrss * 1024 / 1e9)  # Linux counts in KiB
