@@ -4,5 +4,5 @@ target: progression
 families:
   tree:
     depth: {low: 1, high: 12}
-    min_leaf: [1, 5, 10, 20, 40, 80]
+    min_leaf: [1, 3]
     lambda: [0, 3, 10, 30, 60, 100, 200, 400, 1000]

@@ -4,5 +4,5 @@ target: units
 time: week
 gap: 4w
 costs: {over: 1, under: 4}
-families: [ridge, boosting]
+families: [lasso, boosting]
 trials: 3

@@ -11,8 +11,8 @@ DOCS = Path(__file__).parent
 FIGURES = {
     "curve": ["ridge_degree", "fit"],
     "sales": ["residuals"],
-    "digits": ["mlp_width", "mlp_epochs"],
-    "pruning": ["tree_map"],
+    "digits": ["mlp_width", "mlp_map"],
+    "pruning": ["tree_depth", "tree_map"],
     "boundaries": ["fit_by_family"],
     "learning": ["learning_curves"],
     "wide": ["ridge_features", "lasso_lambda"],

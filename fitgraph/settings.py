@@ -71,7 +71,7 @@ class Settings(_Strict):
     )
 
     target: str = Field(description="The column to predict.")
-    drop: Annotated[list[str], BeforeValidator(_one_or_many)] = _setting([], "Columns to leave out.")
+    drop: Annotated[list[str], BeforeValidator(_one_or_many, list[str] | str)] = _setting([], "Columns to leave out.")
     weight: str | None = _setting(None, "A column of row weights, for fitting and scoring alike.")
     id: str | None = _setting(None, "A column that names each row; copied to predictions, never an input.")
     kinds: dict[str, Kind] = _setting({}, "Column to kind, overriding what is inferred.")
@@ -137,7 +137,7 @@ class Settings(_Strict):
     def _all_cores(cls, value: Any) -> Any:
         return None if value in (-1, "-1") else value
 
-    @field_validator("families", mode="before")
+    @field_validator("families", mode="before", json_schema_input_type=dict[str, Any] | list[Any] | str | None)
     @classmethod
     def _families_by_name(cls, value: Any) -> Any:
         value = _one_or_many(value)

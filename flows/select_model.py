@@ -5,14 +5,14 @@ from typing import Any
 from prefect import flow
 from prefect.logging import get_run_logger
 
+from fitgraph.flows.parameters import storing_no_password
 from fitgraph.result import Result
-from fitgraph.search.session import open_session
 from fitgraph.settings import Settings
 from fitgraph.tasks import steps
 from fitgraph.tasks.run import tracked
-from fitgraph.tasks.step import progress
 
 
+@storing_no_password
 @flow(name="fitgraph", persist_result=False)
 def select_model(settings: Settings, out: str | None = None, renew_test: bool = False) -> dict[str, Any]:
     """Chooses a model, estimates its error honestly, and publishes both. Returns what result.json holds."""
@@ -22,7 +22,7 @@ def select_model(settings: Settings, out: str | None = None, renew_test: bool = 
             get_run_logger().info("Skipped: the data, settings and code are unchanged.")
             return {"run_id": run.id, "skipped": True}
         plan = steps.split(run, problem, renew_test)
-        with open_session(plan, run.checkpoint, progress.get()) as session:
+        with steps.workers(run, plan) as session:
             searched = steps.search(session)
             estimate = steps.estimate(session, searched)
             models = steps.refit(session, searched.final.choice)

@@ -30,7 +30,8 @@ def register(run: Run, result: Result, model_id: str) -> dict[str, Any]:
             "fitgraph.outcome": "promoted" if promoted else "kept",
             "fitgraph.reason": why,
         }
-        source = f"{run.mlflow.info.artifact_uri}/model"
+        # Not models:/ID, which an embedded store would look up in whatever store is the global one.
+        source = client.get_logged_model(model_id).artifact_location
         version = client.create_model_version(run.name, source, run.id, tags, model_id=model_id)
     run.outcome, why = version.tags["fitgraph.outcome"], version.tags["fitgraph.reason"]
     if run.outcome == "promoted":

@@ -87,7 +87,7 @@ class Run:
             "fitgraph.key": self.key,
             "prefect.flow_run_id": runtime.flow_run.id,
         }
-        tags["prefect.flow_run_url"] = self.prefect_link
+        tags |= {"prefect.flow_run_url": self.prefect_link} if self.prefect_link else {}
 
         def find_or_create() -> None:
             if found := next(tracker.runs([self.experiment], {"fitgraph.token": self.token}), None):

@@ -1,5 +1,6 @@
 """The method's steps as tasks. Each calls the library function that `select()` calls."""
 
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,13 @@ from ..model.estimator import Model
 from ..plan import Plan, Problem, make_plan, read_problem
 from ..result import Result
 from ..search.nested import nested_search
+from ..search.session import Session, open_session
 from ..settings import Settings
 from ..shipping import refit_choice, score_test_rows
 from .ledgers import split_by_ledger
 from .publishing import publish_result
 from .run import Run
-from .step import step
+from .step import progress, step
 
 # The command line reads and checks the table before it starts a server, and leaves it here.
 checked_plan: ContextVar[Plan | None] = ContextVar("checked_plan", default=None)
@@ -36,6 +38,10 @@ def split(run: Run, problem: Problem, renew_test: bool) -> Plan:
         plan = checked_plan.get() or make_plan(problem)
     run.begin(plan)
     return plan
+
+
+def workers(run: Run, plan: Plan) -> AbstractContextManager[Session]:
+    return open_session(plan, run.checkpoint, progress.get())
 
 
 search = step("nested search")(nested_search)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import sqlite3
@@ -108,3 +109,9 @@ def same_numbers(first, second):
         {**r, "run_id": None, "champion": None, "test": {**r["test"], "looks": 1}} for r in (first, second)
     )
     return first == second
+
+
+def blocks(page, language):
+    """The code blocks of a page of the manual."""
+    text = (ROOT / ("README.md" if page == "README" else f"docs/{page}.md")).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)

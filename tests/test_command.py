@@ -1,6 +1,7 @@
 """The command and the flow, with Prefect's ephemeral server and MLflow on SQLite."""
 
 import json
+import os
 import signal
 import sqlite3
 import subprocess
@@ -176,3 +177,16 @@ def test_a_query_runs_and_a_failed_run_leaves_the_earlier_folder(home):
     assert "alpha" in home.call("run", *source, "--families", broken, "--out", "out", status=1).stderr
     assert before == {path: path.read_bytes() for path in (home.folder / "out").rglob("*") if path.is_file()}
     assert [run.info.status for run in home.runs("query-y")] == ["FINISHED", "FAILED"]
+
+
+def test_old_checkpoints_are_cleared_and_live_ones_are_left(tmp_path, monkeypatch):
+    from fitgraph.tasks.checkpoints import Checkpoint
+
+    monkeypatch.setenv("FITGRAPH_HOME", str(tmp_path))
+    old, recent, live = (Checkpoint.open(name) for name in ("old", "recent", "live"))
+    for checkpoint in (old, recent):
+        checkpoint.close(finished=False)
+    for checkpoint in (old, live):
+        os.utime(checkpoint.folder, (0, 0))
+    assert {checkpoint.folder.name for checkpoint in Checkpoint.abandoned()} == {"old", "recent"}
+    assert {folder.name for folder in tmp_path.glob("checkpoints/*/")} == {"recent", "live"}

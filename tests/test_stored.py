@@ -1,6 +1,7 @@
 """What earlier releases stored still opens. The samples in tests/stored are never rewritten."""
 
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -24,9 +25,7 @@ def stored(tmp_path):
 
 
 def test_a_model_predicts_what_it_did(stored):
-    import pickle
-
-    rows, expected = pd.read_csv(stored / "rows.csv"), pd.read_csv(stored / "expected.csv")
+    rows, expected = pd.read_csv(stored / "rows.csv"), pd.read_csv(stored / "expected.csv", dtype={"prediction": str})
     with_todays_code = pickle.loads((stored / "out/model/model.pkl").read_bytes())
     for model in (load_model(stored / "out/model"), with_todays_code):
         pd.testing.assert_frame_equal(model.predict_table(rows), expected)

@@ -13,6 +13,7 @@ import threading
 import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ import pandas as pd
 import pytest
 import sqlalchemy
 from generated import select, table
-from processes import BIN, QUICK, Home, answers, free_port, running, same_numbers, wait_until
+from processes import BIN, QUICK, ROOT, Home, answers, blocks, free_port, running, same_numbers, wait_until
 
 pytestmark = pytest.mark.servers
 
@@ -287,3 +288,43 @@ def test_a_full_disk_is_a_clear_error_and_damages_nothing(home):
         assert before == {path: path.read_bytes() for path in small.rglob("*") if path.is_file()}
     finally:
         subprocess.run(["umount", small], check=True)
+
+
+def test_a_work_pool_runs_prefect_yaml_and_a_failure_calls_the_alert(home):
+    alerts, port = [], free_port()
+
+    class Pager(BaseHTTPRequestHandler):
+        def do_POST(self):
+            alerts.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
+            self.send_response(200)
+            self.end_headers()
+
+    pager = HTTPServer(("127.0.0.1", 0), Pager)
+    threading.Thread(target=pager.serve_forever, daemon=True).start()
+    home.env |= {
+        "PREFECT_API_URL": f"http://127.0.0.1:{port}/api",
+        "PREFECT_HOME": str(home.path / "prefect"),
+        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+        "DO_NOT_TRACK": "1",
+        "ALERT_URL": f"http://127.0.0.1:{pager.server_port}",
+        "PATH": f"{BIN}:{home.env['PATH']}",
+    }
+    options = {"env": home.env, "cwd": home.folder}
+    shutil.copy(ROOT / "prefect.yaml", home.folder)
+    with running(["prefect", "server", "start", "--host", "127.0.0.1", "--port", port], **options):
+        wait_until(lambda: answers(f"http://127.0.0.1:{port}/api/health"))
+        subprocess.run([sys.executable, "-c", blocks("team", "python server")[0]], check=True, **options)
+        with running(["prefect", "worker", "start", "--pool", "fitgraph", "--type", "process"], **options):
+            wait_until(lambda: answers(f"http://127.0.0.1:{port}/api/work_pools/fitgraph"))
+            for command in blocks("team", "console")[1].splitlines()[1:]:
+                subprocess.run(command.split(), check=True, **options)
+            (run,) = wait_until(lambda: [run for run in home.runs("nightly") if run.info.status != "RUNNING"])
+            assert run.data.tags["fitgraph.outcome"] == "promoted" and not alerts
+            assert f"127.0.0.1:{port}/runs/flow-run/" in run.data.tags["mlflow.note.content"]
+            wait_until(lambda: "RUNNING" not in home.flow_states())
+            broken = 'settings={"name": "nightly", "data": "gone.csv", "target": "y"}'
+            subprocess.run(
+                ["prefect", "deployment", "run", "fitgraph/nightly", "--param", broken], check=True, **options
+            )
+            assert "no file gone.csv" in wait_until(lambda: alerts)[0]
+    pager.shutdown()

@@ -90,6 +90,13 @@ def panel(figure: Figure, title: str, note: str, x: str, y: str, left: float = 0
     return axes
 
 
+def legend_below(axes: Any, *entries: Any, columns: int = 3) -> None:
+    """Under the axes, where it covers no data."""
+    box = axes.get_position()
+    axes.set_position((box.x0, 0.215, box.width, box.y1 - 0.215))
+    axes.legend(*entries, loc="upper center", bbox_to_anchor=(0.48, -0.17), ncols=columns, columnspacing=1.4)
+
+
 def plain_ticks(axis: Any) -> None:
     axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: number(float(value), 5)))

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from ..model.arrays import one_hot, spaced
-from .canvas import BLUE, GREY, ORANGE, RED, Chart, literal, panel
+from .canvas import BLUE, GREY, ORANGE, RED, Chart, legend_below, literal, panel
 
 if TYPE_CHECKING:
     from ..result import Result
@@ -43,7 +43,7 @@ def learning_chart(result: "Result") -> Chart:
         sizes = [*curves[0].rows, *([ahead.rows] if ahead else [])]
         axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
         axes.grid(axis="y", linewidth=0.4, alpha=0.5)
-        axes.legend(handles, [*labels, "forecast at twice the data"][: len(handles)])
+        legend_below(axes, handles, [*labels, "forecast at twice the data"][: len(handles)])
 
     return Chart(table.rename(columns={"spread": "standard_error"}), draw)
 

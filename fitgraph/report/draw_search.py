@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ..model.arrays import spaced
 from ..scoring.scorer import Scorer
-from .canvas import BLUE, GREY, ORANGE, PALETTE, RED, literal, panel, plain_ticks
+from .canvas import BLUE, GREY, ORANGE, PALETTE, RED, legend_below, literal, panel, plain_ticks
 from .curves import Curve, Map
 from .words import number, settings_text
 
@@ -33,6 +33,8 @@ def draw_curve(figure: Figure, curve: Curve, scorer: Scorer) -> None:
     x = _positions(values, parameter.log)
     shown = spaced(len(x) - 1, 6 if parameter.log else 15)
     shown = np.arange(len(x)) if len(x) <= 8 else np.arange(0, len(x), max(shown[1], -(-len(x) // len(shown))))
+    if len(decades := np.flatnonzero(x % 1 == 0)) >= 3 and parameter.log and len(x) > 8:
+        shown = np.union1d(decades[:: -(-len(decades) // 8)], np.flatnonzero(values == 0))
     axes.set_xticks(x[shown], [number(value) for value in values[shown].tolist()])
 
     style = {"marker": "o", "markersize": 3 if len(x) < 40 else 0}
@@ -50,7 +52,7 @@ def draw_curve(figure: Figure, curve: Curve, scorer: Scorer) -> None:
     axes.plot(x[best], table["validation"][best], "*", color=RED, markersize=13, label=label, zorder=5)
     _clip_explosions(axes, table, scorer)
     axes.grid(axis="y", linewidth=0.4, alpha=0.5)
-    axes.legend(loc="best")
+    legend_below(axes)
 
 
 def _positions(values: np.ndarray, log: bool) -> np.ndarray:
@@ -103,4 +105,4 @@ def draw_progress(figure: Figure, table: pd.DataFrame, scorer: Scorer) -> None:
         for index, (_, rows) in enumerate(families)
     ]
     _clip_explosions(axes, table.assign(train=table["best_so_far"]), scorer)
-    axes.legend(dots, [literal(family, 24) for family, _ in families], ncols=2)
+    legend_below(axes, dots, [literal(family, 14) for family, _ in families], columns=5)
