@@ -6,6 +6,8 @@ from joblib import Parallel, delayed
 from .common import header, row
 from .simulated import KINDS
 
+FIRST_SEED = 5000  # the intervals' constants were chosen on lower seeds
+
 
 def usual_intervals(result, seed):
     """Mean ± 1.96 standard errors of the fold scores, and the percentile bootstrap of the test rows."""
@@ -35,12 +37,14 @@ def once(name, seed):
     return [(low <= truth <= high, (high - low) / truth) for low, high in (nested, by_folds, test, by_bootstrap)]
 
 
-def main(repeats=200):
+def main(repeats=400):
     print(f"Coverage of {repeats} repeats, and in brackets the median width as a share of the true error.")
     header("kind", "nested", "usual: fold mean ± 1.96 SE", "test", "usual: percentile bootstrap")
     covered = []
     for name in KINDS:
-        runs = np.array(Parallel(-1)(delayed(once)(name, seed) for seed in range(int(repeats))))
+        runs = np.array(
+            Parallel(-1)(delayed(once)(name, seed) for seed in range(FIRST_SEED, FIRST_SEED + int(repeats)))
+        )
         covered.append(runs[:, :, 0].mean(axis=0))
         row(
             name, *(f"{share:.1%} ({width:.2f})" for share, width in zip(covered[-1], np.median(runs[:, :, 1], axis=0)))

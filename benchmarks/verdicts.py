@@ -62,7 +62,8 @@ def diagnosed(name, seed):
         and (first["settings"] or first["code"] == "more_rows")
     ):
         rows = 2 * kind.rows if first["code"] == "more_rows" else None
-        followed = kind.select(seed, rows, diagnose=False, nested=False, **(first["settings"] or {}))
+        budget = {"trials": 2} if first["code"] == "other_family" else {}  # only to save time
+        followed = kind.select(seed, rows, diagnose=False, nested=False, **budget, **(first["settings"] or {}))
         helped = kind.true_error(followed, seed, 8000) < kind.true_error(result, seed, 8000)
     return diagnosis["verdict"] == trouble, helped
 
@@ -74,7 +75,7 @@ def forecast(name, seed):
     return ahead["low"] <= truth <= ahead["high"], (ahead["high"] - ahead["low"]) / truth
 
 
-def main(repeats=20, first=0):
+def main(repeats=20, first=5000):
     seeds = range(int(first), int(first) + int(repeats))
     header("table", "trouble", "verdict right", "advice given", "first advice helped")
     runs = {}

@@ -160,9 +160,9 @@ def _for_the_final_model(
     squared = [name in ("mse", "r2") for name in (scorer.name, selector.name)]
     scale = scorer.loss(value) * 2.0 ** (squared[0] - squared[1])
     step, optimism = np.clip(np.array([inner - final, nested - final]) / max(final, 1e-300), -1, 1) * scale
-    return replace(
-        spread, error=float(np.linalg.norm([spread.error, step / 2, optimism / 2])), better=1.5 * max(0, step)
-    )
+    error = float(np.linalg.norm([spread.error, step / 2, optimism / 2]))
+    # Under heavy tails, the samples that lack the largest losses also understate the skew.
+    return replace(spread, error=error, skew=2 * spread.skew, better=1.5 * max(0, step))
 
 
 def _used(workspace: Workspace, job: Job, point: int) -> Array | None:
