@@ -13,6 +13,7 @@ from pyarrow import Table, csv
 from sklearn.linear_model import Ridge
 
 import fitgraph
+from fitgraph.guards import guard
 from fitgraph.plan import make_plan, read_problem
 from fitgraph.settings import make_settings
 
@@ -45,6 +46,15 @@ def mixed(frame):
     return frame.assign(**words, **counts, x46=days, x47=frame["x47"].mask(random.random(rows) < 0.1))
 
 
+def guarded(path):
+    problem = read_problem(make_settings({"data": path, "target": "y"}))
+    guard(problem.data, np.arange(len(problem.data)), problem.stratifier.units)
+
+
+def planned(path):
+    make_plan(read_problem(make_settings({"data": path, "target": "y"})))
+
+
 def main(rows=1_000_000):
     frame = generated(int(rows), 49).round(5)
     header("work", "fitgraph, s", "pandas, s", "ratio")
@@ -52,9 +62,10 @@ def main(rows=1_000_000):
         path, out = Path(folder, "t.csv"), Path(folder, "p.csv")
         for title, table in (("mixed columns", mixed(frame)), ("numbers", frame)):
             write(table, path)
-            ours = timed(lambda: len(make_plan(read_problem(make_settings({"data": path, "target": "y"}))).test), 2)[0]
-            theirs = timed(lambda: len(pd.read_csv(path)), 2)[0]
-            row(f"read, type, split and guard: {title}", ours, theirs, ours / theirs)
+            theirs = timed(lambda: len(pd.read_csv(path)), 3)[0]
+            for work, name in ((guarded, "read, type and guard"), (planned, "the same, with the split and folds")):
+                ours = timed(lambda work=work: work(path), 3)[0]
+                row(f"{name}: {title}", ours, theirs, ours / theirs)
         for family, (space, bare) in MODELS.items():
             sample = frame[:5000]
             fitgraph.select(sample, "y", families={family: space}, nested=False, diagnose=False).save(

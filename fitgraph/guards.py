@@ -10,7 +10,7 @@ from .model.dates import PARTS
 from .model.labels import distinct
 from .tables.dataset import Dataset
 
-_ROWS = 3000
+_ROWS, _DATED_ROWS = 3000, 100_000
 _LEAST_PAIRS = 30
 # How little of the target may be left unexplained. A fine measurement can honestly come close
 # (petal width nearly tells the iris), while a code or a blank that does so was written afterwards.
@@ -136,10 +136,11 @@ def _late_labels(data: Dataset, development: Array) -> list[Finding]:
     """Whether events become far rarer at the latest dates than in any stretch before."""
     if data.times is not None:
         # The latest rows are the test rows, so this warning about their score has to read them.
-        clocks, y = {data.roles.single["time"]: data.times}, data.y
+        rows = spaced(len(data), _DATED_ROWS)
+        clocks, y = {data.roles.single["time"]: data.times[rows]}, data.y[rows]
     else:
-        first, y = len(data.schema.sources("number", "boolean")), data.y[development]
-        elapsed = data.inputs.numbers[:, first :: len(PARTS)][development].T
+        rows, first = development[spaced(len(development), _DATED_ROWS)], len(data.schema.sources("number", "boolean"))
+        elapsed, y = data.inputs.numbers[rows, first :: len(PARTS)].T, data.y[rows]
         clocks = {data.schema.columns[s].name: days for s, days in zip(data.schema.sources("date"), elapsed)}
     if not clocks:
         return []
@@ -157,7 +158,7 @@ def _late_labels(data: Dataset, development: Array) -> list[Finding]:
             if rates[-1] < 0.4 * usual and sizes[-1] * usual - counts[-1] > 3.5 * (sizes[-1] * usual) ** 0.5:
                 message = (
                     f"The target's rate falls from {np.median(rates[:-1]):.1%} to {rates[-1]:.1%} in the latest "
-                    f"{sizes[-1]:,} rows by {name!r}. If their labels are not in yet, leave those rows out."
+                    f"{sizes[-1] / sizes.sum():.0%} of rows by {name!r}. If their labels are not in yet, leave those rows out."
                 )
                 return [Finding("late_labels", message)]
     return []

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from .errors import InputError, listing
 from .findings import Finding
@@ -101,8 +100,6 @@ def read_problem(settings: Settings, frame: Any = None) -> Problem:
     table = read_table(settings, [settings.target], frame)
     data = build_dataset(table, settings, needs_frame(requests, settings))
     frame = table.frame if settings.is_named else None
-    del table
-    pa.default_memory_pool().release_unused()  # Arrow would sit on the text of a large file
     requests, left_out = check_requests(requests, data)
     scorer = make_scorer(settings, data.target)
     return Problem(settings, data, scorer, requests, [*data.findings, *left_out], time.monotonic() - began, frame)

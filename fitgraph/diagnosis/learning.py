@@ -43,7 +43,7 @@ def learning_curves(bench: Bench) -> list[LearningCurve]:
     rivals = [c for name, c in bench.searched.final.by_family.items() if name != bench.chosen.family]
     picks = [bench.chosen, *(c.picks[0] for c in sorted(rivals, key=lambda c: scorer.loss(c.score))[:1])]
     cost = sum(bench.space(pick.family).seconds(pick.trial.candidate) for pick in picks)
-    judge = bench.within(judge, cost, 0.15)
+    judge = bench.within(judge, cost, 0.1)
     judges = [*_smaller(bench, judge), judge]
     curves = []
     for pick in picks:

@@ -40,7 +40,10 @@ def sweep_families(bench: Bench) -> dict[str, list[Sweep]]:
         lines = _lines(search.space, best)
         reached = {t.candidate.key for t in search.trials if t.error or len(t.validation) > best.point}
         missing = [candidate for candidate in lines if candidate.key not in reached]
-        seconds, share = sum(map(search.space.seconds, missing)), 0.1 if family == bench.chosen.family else 0.02
+        seconds, share = (
+            sum(search.space.seconds(up_to_point(one, best)) for one in lines),
+            0.1 if family == bench.chosen.family else 0.02,
+        )
         if not missing or (seconds > bench.allowance(share) and not (search.space.request.named or share > 0.02)):
             continue
         judge = bench.within(bench.judge, seconds, 0.3 if search.space.request.named else share)

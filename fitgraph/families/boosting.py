@@ -32,7 +32,7 @@ class Boosting(Family):
     def defaults(self, shape: Shape, params: Params) -> Grid:
         return {
             "rounds": up_to(_ROUNDS, 500 if shape.rows < 500 or shape.rows > 60_000 else 1100),
-            "leaves": up_to([2, 4, 8, 16, 32, 64, 128], max(8, shape.rows / 15)),
+            "leaves": up_to([2, 4, 8, 16, 32, 64, 128], max(8, min(32, shape.rows / 15), shape.rows / 100)),
             "lambda": [0.0, 1.0, 10.0, 100.0],
             "learning_rate": [0.05, 0.1],
             "min_leaf": [3, 10, 30],
@@ -61,7 +61,13 @@ class Boosting(Family):
         leaves = min(params["leaves"], shape.rows / params["min_leaf"] / 2)
         histograms = shape.rows * (1.5e-8 + columns * np.log2(params["leaves"]) * 2e-10)
         splitting = leaves * (2e-6 + columns * min(params["bins"], shape.rows / 3) * 6e-9)
-        rounds = min(max(path["rounds"]), (35 if shape.classes else 60) / params["learning_rate"])
+        # A path that runs to the default's end will most likely stop early.
+        usual = (35 if shape.classes else 60) / params["learning_rate"]
+        rounds = (
+            min(max(path["rounds"]), usual)
+            if path == {"rounds": self.defaults(shape, params)["rounds"]}
+            else max(path["rounds"])
+        )
         binning = shape.rows * shape.width * 5e-8
         return float(3e-3 + binning + rounds * (2e-5 + shape.outputs * (histograms + splitting)))
 

@@ -57,7 +57,7 @@ def date_order(texts: Iterable[str], name: str, fallback: str | None) -> str | N
 
 
 def zone_of(cells: pd.Series) -> tzinfo | None:
-    first = cells.dropna().iloc[0] if cells.count() else ""
+    first = cells.iloc[int(cells.notna().argmax())]
     if isinstance(first, str):
         first = pd.to_datetime(first, errors="coerce") if _OFFSET.search(first) else None
     zone = getattr(first, "tzinfo", None)
@@ -113,8 +113,9 @@ def _seconds(dates: pd.Series) -> Array:
 
 
 def date_parts(seconds: Array) -> Array:
-    """Elapsed days, and the position in the year, week and day as points on circles."""
+    """Elapsed days, and the position in the year, week and day as points on circles: a row for each."""
+    codes, seconds = pd.factorize(seconds, use_na_sentinel=False)  # dates repeat, and sines are slow
     days = seconds / SECONDS_A_DAY
     turns = [days % 365.2425 / 365.2425, np.floor(days) % 7 / 7, seconds % SECONDS_A_DAY / SECONDS_A_DAY]
     waves = [wave(2 * np.pi * turn).round(12) for turn in turns for wave in (np.sin, np.cos)]
-    return np.column_stack([days, *waves])
+    return np.array([days, *waves]).take(codes, axis=1)

@@ -71,7 +71,10 @@ def distinct(cells: pd.Series) -> tuple[Array, list[Any]]:
 
 def read_labels(cells: pd.Series) -> tuple[Array, list[str]]:
     """Each cell's position among the sorted label keys. A blank has the key ""."""
-    codes, values = distinct(cells)
+    return merge_spellings(*distinct(cells))
+
+
+def merge_spellings(codes: Array, values: list[Any]) -> tuple[Array, list[str]]:
     keys = [label_key(value) for value in values]
     levels = sorted(set(keys))
     position = {key: index for index, key in enumerate(levels)}

@@ -1,8 +1,10 @@
 """How raw columns become arrays. Nothing here is learned from the target."""
 
+import os
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from functools import cached_property
@@ -118,12 +120,8 @@ class Schema:
         """Inputs from what each column's `read` returned."""
         rows = len(cells[0])
         blocks = [values[index] for index in self.sources("number", "boolean")]
-        blocks += [part for index in self.sources("date") for part in date_parts(values[index]).T]
-        numbers = np.empty((rows, len(blocks)))
-        for start in range(0, rows if blocks else 0, 8192):  # in pieces that stay in the processor's cache
-            piece = np.array([block[start : start + 8192] for block in blocks])
-            piece[np.abs(piece) > LARGEST] = np.nan
-            numbers[start : start + 8192] = piece.T
+        blocks += [part for index in self.sources("date") for part in date_parts(values[index])]
+        numbers = _side_by_side(blocks, rows)
         categories = [values[index] for index in self.sources("category")]
         codes = np.column_stack(categories) if categories else np.empty((rows, 0), dtype=np.int32)
         words = [values[index] for index in self.sources("text")]
@@ -150,6 +148,21 @@ class Schema:
             levels = {key: code for key, code in columns[index].levels.items() if code in seen}
             columns[index] = replace(columns[index], levels=levels)
         return replace(self, columns=columns)
+
+
+def _side_by_side(columns: list[Array], rows: int) -> Array:
+    numbers, step = np.empty((rows, len(columns))), max(256, 2**18 // max(1, len(columns)))
+
+    def copy(start: int) -> None:
+        piece = np.array([column[start : start + step] for column in columns])  # small enough to stay in cache
+        if np.fmax.reduce(piece, axis=None) > LARGEST or np.fmin.reduce(piece, axis=None) < -LARGEST:
+            piece[np.abs(piece) > LARGEST] = np.nan
+        numbers[start : start + step] = piece.T
+
+    starts = range(0, rows if columns else 0, step)
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        list((pool.map if len(starts) > 8 else map)(copy, starts))
+    return numbers
 
 
 def unreadable_cells(cells: pd.Series, values: Array) -> pd.Series:

@@ -8,16 +8,21 @@ from scipy.sparse.csgraph import connected_components
 from ..findings import Finding
 from ..model.arrays import Array
 from ..tables.dataset import Dataset
-from ..tables.hashing import cell_hashes
+from ..tables.hashing import cell_hashes, mix, number_bits
 
 
 def find_copies(data: Dataset, duplicates: str) -> tuple[Array | None, list[Finding]]:
     """A number for each set of copies, or None if there are none to keep together."""
     if duplicates == "independent":
         return None, []
+    # A few columns usually tell all rows apart, at a fraction of the cost of hashing them all.
+    glance = np.zeros(len(data), dtype=np.uint64)
+    for column in np.ascontiguousarray(data.inputs.numbers[:, :4].T):
+        glance = mix(glance + number_bits(column))
+    if np.diff(np.sort(glance)).all():
+        return None, []
     copies, found = pd.factorize(data.row_hashes)
-    repeats = len(data) - len(found)
-    if not repeats:
+    if not (repeats := len(data) - len(found)):
         return None, []
     if duplicates == "auto":
         sizes = np.bincount(copies)

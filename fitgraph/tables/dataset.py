@@ -84,7 +84,7 @@ def build_dataset(table: Table, settings: Settings, keeps_frame: bool) -> Datase
         leave_out(np.isnan(time.values), "the time is blank or unreadable")
     if (weights := read("weight", lambda name: read_weights(reader, name, used))) is not None:
         leave_out(weights == 0, "the weight is 0")
-    if len(pd.unique(target.values[used])) < 2:
+    if not used.any() or not np.ptp(target.values[used]):
         raise InputError(f"The target {target.name!r} has one value or none; a model needs at least two.")
 
     inputs = [reading for reading in readings if reading.column.kind not in ("identifier", "constant")]

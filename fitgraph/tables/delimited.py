@@ -1,9 +1,10 @@
-"""CSV and TSV. Every cell comes out as text, so that 00501 and NA stay what they are."""
+"""CSV and TSV. Cells come out as text unless they are plainly decimals, so that 00501 and NA stay what they are."""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -14,12 +15,14 @@ from pyarrow import csv as arrow_csv
 
 from .. import limits
 from ..errors import InputError
+from ..model.numbers import decimal_mark
 from ..model.schema import match_columns
 from .layout import find_header
 
 _SEPARATORS = ("\t", ";", "|", ",")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|$)")
+_DECIMAL = re.compile(r"-?\d+(\.\d+)?(e[+-]?\d+)?")
 _HEAD_LINES = 60
 
 
@@ -61,8 +64,12 @@ def read_delimited(
     padded = any(re.match(' +"', cell) for row in _head(text, separator, False)[0] for cell in row)
     end, remarks = _footer(text, ends[header], separator) if len(names) > 1 else (len(text), 0)
     notes += [f"Skipped {remarks} line(s) below the table."] * (remarks > 0)
-    quoted = b'"' in text
-    cells, short = _parse(pa.py_buffer(text)[ends[header] : end], separator, len(names), quoted, padded, source)
+    quoted = text.find(b'"', ends[header]) >= 0
+    parse = partial(_parse, pa.py_buffer(text)[ends[header] : end], separator, len(names), quoted, padded, source)
+    try:
+        cells, short = parse(_measurements(body))
+    except pa.ArrowInvalid:  # further down, one of those columns holds something else
+        cells, short = parse(set())
     if quoted and (cell := _swallowed_rows(cells, separator)):
         raise InputError(f"In {source}, the quote before {cell[:30]!r} is not closed on its line; mend it.")
     notes += [f"{short:,} line(s) end early; their last cells count as blank."] * (short > 0)
@@ -106,7 +113,7 @@ def _footer(text: bytes, start: int, separator: str) -> tuple[int, int]:
 
 def _swallowed_rows(cells: pd.DataFrame, separator: str) -> str | None:
     """A cell that a stray quote has run on over whole rows."""
-    for _, column in cells.items():
+    for _, column in cells.select_dtypes("string").items():
         for cell in column[column.str.contains("\n", regex=False)].iloc[:1000]:
             inner = cell.split("\n")[1:-1]
             if inner and cells.shape[1] > 1 and all(line.count(separator) == cells.shape[1] - 1 for line in inner):
@@ -122,7 +129,19 @@ def _names(header: list[str], body: list[list[str]]) -> list[str]:
     return header[:-1] if width == len(header) - 1 and not header[-1].strip() else header
 
 
-def _parse(text: Any, separator: str, width: int, quoted: bool, padded: bool, source: str) -> tuple[pd.DataFrame, int]:
+def _measurements(body: list[list[str]]) -> set[int]:
+    """Columns that are plainly decimal numbers, and need never be held as text."""
+    columns = ({cell for cell in column if cell} for column in zip(*body))
+    return {
+        index
+        for index, cells in enumerate(columns)
+        if len(cells) >= 30 and all(map(_DECIMAL.fullmatch, cells)) and decimal_mark(sorted(cells)[::4]) == "."
+    }
+
+
+def _parse(
+    text: Any, separator: str, width: int, quoted: bool, padded: bool, source: str, numbers: set[int]
+) -> tuple[pd.DataFrame, int]:
     """The cells, and the number of short lines. `padded` is for a space between separator and quote."""
     names, uneven = [str(index) for index in range(width)], []
 
@@ -134,17 +153,17 @@ def _parse(text: Any, separator: str, width: int, quoted: bool, padded: bool, so
     if not padded:
         cells = arrow_csv.read_csv(
             pa.BufferReader(text),
-            arrow_csv.ReadOptions(column_names=names, block_size=2**24),
+            arrow_csv.ReadOptions(column_names=names, block_size=max(2**19, 4000 * width)),
             arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=quoted, invalid_row_handler=set_aside),
             arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()),
+                column_types={name: pa.float64() if int(name) in numbers else pa.large_string() for name in names},
                 null_values=[""],
                 strings_can_be_null=True,
                 check_utf8=False,
             ),
         )
         if not uneven:
-            return cells.to_pandas(), 0
+            return cells.to_pandas(split_blocks=True, self_destruct=True), 0
     for row in uneven:
         if not 1 < row.actual_columns < width:
             raise InputError(

@@ -14,7 +14,7 @@ from ..errors import InputError, listing
 from ..findings import Finding
 from ..model.arrays import Array, spaced
 from ..model.dates import date_order, has_short_year, looks_like_date, zone_of
-from ..model.labels import BLANKS, TRUTH, distinct, label_key, read_labels, tidy
+from ..model.labels import BLANKS, TRUTH, distinct, label_key, merge_spellings, read_labels, tidy
 from ..model.numbers import decimal_mark, read_numbers, readings, unit
 from ..model.schema import LARGEST, Column, unreadable
 from ..settings import Settings
@@ -133,7 +133,8 @@ class ColumnReader:
         values = numbers if kind == "number" and numbers is not None else column.read(cells)
         if (numbers is None or kind != "number") and (lost := unreadable(cells, values, kind)):
             findings.append(Finding("unreadable_cells", lost))
-        if infinite := np.count_nonzero(np.abs(values) > LARGEST):
+        if max(np.fmax.reduce(values), -np.fmin.reduce(values)) > LARGEST:
+            infinite = np.count_nonzero(np.abs(values) > LARGEST)
             values = np.where(np.abs(values) > LARGEST, np.nan, values)
             findings.append(Finding("infinite_cells", f"{infinite:,} infinite cell(s) in {name!r} count as blank."))
         return Reading(column, values, findings=findings)
@@ -154,12 +155,15 @@ class ColumnReader:
 
     @cached_property
     def _file_mark(self) -> str | None:
-        frame = self.table.frame.iloc[:, :200].select_dtypes(["string"])
+        frame = self.table.frame.iloc[:, :200].select_dtypes(
+            ["string", "float"] if self.table.separator else ["string"]
+        )
         return decimal_mark(map(tidy, frame.iloc[spaced(len(frame), 50)].to_numpy().ravel()))
 
     def _category(self, cells: pd.Series) -> Reading:
-        name, (codes, keys) = str(cells.name), read_labels(cells)
-        findings, spellings = [], {tidy(value) for value in distinct(cells)[1]}
+        name, found = str(cells.name), distinct(cells)
+        codes, keys = merge_spellings(*found)
+        findings, spellings = [], set(map(tidy, found[1]))
         if len(spellings) > len(keys):
             merged = Counter(map(label_key, spellings)).most_common(1)[0][0]
             alike = " and ".join(repr(text) for text in sorted(spellings) if label_key(text) == merged)
@@ -177,7 +181,7 @@ class ColumnReader:
         named = bool(_NAMES_ID.search(name) or _NAMES_ENTITY.fullmatch(name) or _NAMES_INDEX.fullmatch(name))
         if kind == "number" and not named:
             return Reading(Column(name, "identifier")) if _is_row_number(known) else reading
-        levels = len(pd.unique(known))
+        levels = np.count_nonzero(np.bincount(known)) if kind == "category" else len(pd.unique(known))
         if (levels == len(known) and (named or levels >= 20)) or (levels >= 20 and levels > 0.95 * len(known)):
             return Reading(Column(name, "identifier"), repeats=levels < len(known))
         if _NAMES_INDEX.fullmatch(name):
@@ -192,7 +196,7 @@ class ColumnReader:
 
 
 def _sample(cells: pd.Series) -> list[str]:
-    filled = cells.dropna()
+    filled = cells.dropna() if cells.hasnans else cells
     # A stride could fall in step with a pattern in the rows; a golden-ratio walk does not.
     picks = (np.arange(_SAMPLE) * 0.6180339887 % 1 * len(filled)).astype(int)
     return [tidy(cell) for cell in (filled if len(filled) <= _SAMPLE else filled.iloc[picks]).tolist()]
@@ -213,14 +217,16 @@ def _is_constant(values: Array) -> bool:
 
 
 def _is_whole(values: Array) -> bool:
-    return not (values[:100] % 1 > 0).any() and not (values % 1 > 0).any()
+    return not any((np.floor(part) < part).any() for part in (values[:100], values))
 
 
 def _is_code(cells: pd.Series, values: Array) -> bool:
     """Digits that are no quantity: 00501, or a key too long for a float."""
     if cells.dtype.kind in "iufm" or not _is_whole(values):
         return False
-    return bool(cells.astype("str").str.fullmatch(r"\s*(0\d+|\d{17,})\s*").any())
+    text = cells.astype("str")
+    suspects = text[text.str.startswith(("0", " ")) | (values > 1e16)]
+    return bool(suspects.str.fullmatch(r"\s*(0\d+|\d{17,})\s*").any())
 
 
 def _is_row_number(known: Array) -> bool:

@@ -56,7 +56,8 @@ def _repeated_headers(frame: pd.DataFrame) -> list[int]:
 
 def _summary_rows(frame: pd.DataFrame) -> list[int]:
     """Subtotals in the first column, and closing rows whose label occurs nowhere else."""
-    rows = np.flatnonzero(frame.iloc[:, 0].astype("str").str.match(r"(?i)sub-?totals?\b")).tolist()
+    first = frame.iloc[:, 0]
+    rows = [] if first.dtype.kind == "f" else np.flatnonzero(first.astype("str").str.match(r"(?i)sub-?total")).tolist()
     for row in range(len(frame) - 1, len(frame) - 4, -1):
         labelled = [(i, cell) for i, cell in enumerate(frame.iloc[row, :50]) if _TOTAL.fullmatch(tidy(cell))]
         if not any((frame.iloc[:, index] == cell).sum() == 1 for index, cell in labelled):
@@ -66,6 +67,8 @@ def _summary_rows(frame: pd.DataFrame) -> list[int]:
 
 
 def _blank(cells: pd.Series) -> np.ndarray:
+    if cells.dtype.kind == "f":
+        return np.asarray(cells.isna())
     return np.asarray(cells.isna() | (cells.astype("str").str.strip() == ""))
 
 

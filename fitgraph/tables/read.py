@@ -37,7 +37,7 @@ class Table:
     source: str  # how messages name it
     findings: list[Finding] = field(default_factory=list)
     unordered: bool = False  # a query returns its rows in any order
-    separator: str | None = None  # set where every cell came as text
+    separator: str | None = None  # set for a text file
 
 
 def read_table(settings: Settings, wanted: Sequence[str], frame: Any = None) -> Table:

@@ -74,7 +74,8 @@ def _is_regression(values: Array, settings: Settings) -> bool:
         return settings.task == "regression"
     if settings.costs:
         return "over" in settings.costs or "under" in settings.costs
-    levels = pd.unique(values[~np.isnan(values)])
+    head = pd.unique(values[:1000][~np.isnan(values[:1000])])
+    levels = head if len(head) > 100 else pd.unique(values[~np.isnan(values)])
     whole = not (levels % 1).any()
     if settings.metric:
         return settings.metric in _FOR_NUMBERS or not (whole or len(levels) == 2)
