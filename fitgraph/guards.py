@@ -158,7 +158,8 @@ def _late_labels(data: Dataset, development: Array) -> list[Finding]:
             if rates[-1] < 0.4 * usual and sizes[-1] * usual - counts[-1] > 3.5 * (sizes[-1] * usual) ** 0.5:
                 message = (
                     f"The target's rate falls from {np.median(rates[:-1]):.1%} to {rates[-1]:.1%} in the latest "
-                    f"{sizes[-1] / sizes.sum():.0%} of rows by {name!r}. If their labels are not in yet, leave those rows out."
+                    f"{sizes[-1] / sizes.sum():.0%} of rows by {name!r}. "
+                    "If their labels are not in yet, leave those rows out."
                 )
                 return [Finding("late_labels", message)]
     return []

@@ -286,3 +286,11 @@ def test_honest_columns_keep_their_kind():
     columns |= {"price": np.where(random.random(240) < 0.2, "POA", random.integers(0, 999, 240).astype(str))}
     kinds = plan_of(table().assign(**columns, patient_nbr=np.arange(240) // 6 * 7)).data.kinds
     assert [kinds[name] for name in [*columns, "patient_nbr"]] == ["number", "category", "number", "identifier"]
+
+
+def test_a_large_file_with_a_late_surprise(tmp_path):
+    lines = "".join(f"{n}.25,{n % 7}.5,{'padding ' * 120}\n" for n in range(100)) * 750
+    (path := tmp_path / "t.csv").write_text(f"x,y,pad\n{lines}n/a,1.5,é\n", encoding="utf-8")
+    assert path.stat().st_size > 2**26
+    numbers = plan_of(path, drop="pad", duplicates="independent").data.inputs.numbers[:, 0]
+    assert (numbers[99], len(numbers)) == (99.25, 75_001) and np.isnan(numbers[-1])

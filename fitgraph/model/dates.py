@@ -118,4 +118,4 @@ def date_parts(seconds: Array) -> Array:
     days = seconds / SECONDS_A_DAY
     turns = [days % 365.2425 / 365.2425, np.floor(days) % 7 / 7, seconds % SECONDS_A_DAY / SECONDS_A_DAY]
     waves = [wave(2 * np.pi * turn).round(12) for turn in turns for wave in (np.sin, np.cos)]
-    return np.array([days, *waves]).take(codes, axis=1)
+    return np.asarray(np.array([days, *waves]).take(codes, axis=1))

@@ -1,13 +1,17 @@
 """CSV and TSV. Cells come out as text unless they are plainly decimals, so that 00501 and NA stay what they are."""
 
 import csv
+import mmap
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from io import BufferedReader
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from charset_normalizer import from_bytes
@@ -26,18 +30,25 @@ _DECIMAL = re.compile(r"-?\d+(\.\d+)?(e[+-]?\d+)?")
 _HEAD_LINES = 60
 
 
-def as_utf8(file: Any, source: str, encoding: str | None) -> tuple[bytes, list[str]]:
-    """The file's text without a byte-order mark, and a note if its encoding was a guess."""
+def _content(file: Any, source: str) -> Any:
+    """The bytes. A large file is mapped, since copying it takes a fifth as long as parsing it."""
+    if isinstance(file, BufferedReader) and os.fstat(file.fileno()).st_size > 2**26:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     pieces, size = [], 0
-    while piece := file.read(2**30):
+    while piece := file.read(2**28):
         pieces.append(piece)
         limits.refuse_above(limits.FILE_BYTES, size := size + len(piece), f"bytes in {source}", "take a sample")
-    raw = b"".join(pieces)
+    return b"".join(pieces)
+
+
+def as_utf8(file: Any, source: str, encoding: str | None) -> tuple[Any, list[str]]:
+    """The file's text as bytes without a byte-order mark, and a note if its encoding was a guess."""
+    raw = _content(file, source)
     if encoding:
-        return raw.decode(encoding).removeprefix("\ufeff").encode(), []
-    if raw.isascii():
+        return str(raw, encoding).removeprefix("\ufeff").encode(), []
+    if np.frombuffer(raw, np.uint8).max(initial=0) < 128:
         return raw, []
-    readings = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    readings = from_bytes(bytes(raw), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
     best = min(readings, key=lambda r: (not r.bom, "utf_8" not in r.could_be_from_charset, r.encoding), default=None)
     if best is None:
         raise InputError(f"{source} is not UTF-8, UTF-16 or Windows-1252 text; set encoding, or save it as UTF-8.")
@@ -50,7 +61,7 @@ def read_delimited(
 ) -> tuple[pd.DataFrame, list[str], str]:
     """The cells, notes on what was guessed or skipped, and the separator."""
     text, notes = as_utf8(file, source, encoding)
-    if not text or text.isspace():
+    if not re.search(rb"\S", text):
         raise InputError(f"{source} is empty.")
     separator = max(_SEPARATORS, key=lambda candidate: _fit(_head(text, candidate)[0], wanted))
     rows, ends = _head(text, separator)

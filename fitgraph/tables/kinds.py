@@ -183,7 +183,7 @@ class ColumnReader:
             return Reading(Column(name, "identifier")) if _is_row_number(known) else reading
         levels = np.count_nonzero(np.bincount(known)) if kind == "category" else len(pd.unique(known))
         if (levels == len(known) and (named or levels >= 20)) or (levels >= 20 and levels > 0.95 * len(known)):
-            return Reading(Column(name, "identifier"), repeats=levels < len(known))
+            return Reading(Column(name, "identifier"), repeats=bool(levels < len(known)))
         if _NAMES_INDEX.fullmatch(name):
             is_index = levels >= len(known) / 10 or name.startswith("Unnamed")
             return Reading(Column(name, "identifier")) if is_index else reading

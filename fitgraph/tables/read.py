@@ -127,7 +127,7 @@ def _unpacked(path: Path) -> Iterator[tuple[Any, str]]:
 
 
 def _json_lines(file: Any, encoding: str | None) -> pd.DataFrame:
-    text = as_utf8(file, "the file", encoding)[0]
+    text = bytes(as_utf8(file, "the file", encoding)[0])
     if text.lstrip()[:1] == b"[":
         return pd.DataFrame(_JSON.decode(text.decode()))
     records = []
