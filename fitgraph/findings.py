@@ -42,9 +42,5 @@ def is_grave(code: str) -> bool:
     return code in get_args(Grave)
 
 
-def is_note(code: str) -> bool:
-    return code in get_args(Note)
-
-
 def gravest_first(findings: list[Finding]) -> list[Finding]:
     return sorted(dict.fromkeys(findings), key=lambda finding: CODES.index(finding.code))

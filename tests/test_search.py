@@ -192,3 +192,10 @@ def test_model_selector_in_cross_validation():
     frame = messy("binary")
     selector = ModelSelector(task="classification", families=["logistic"], trials=1, diagnose=False)
     assert cross_val_score(selector, frame.drop(columns="y"), frame["y"], cv=3, scoring="roc_auc").mean() > 0.8
+
+
+@pytest.mark.parametrize("settings", [{"average": True}, {"rule": "one_se"}])
+def test_of_many_tied_trials_the_simplest_is_chosen(settings):
+    frame = table("binary").assign(x0=lambda frame: frame["x0"] + 20 * frame["y"])
+    result = select(frame, families={"tree": {"min_leaf": [1, 2, 3, 4, 20]}}, diagnose=True, **settings)
+    assert result.to_dict()["selected"]["params"]["min_leaf"] == 20

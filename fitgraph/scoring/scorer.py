@@ -115,7 +115,11 @@ class Scorer:
         log_loss = replace(self, name="log_loss")
 
         def loss(log_factor: Array) -> Array:
-            return log_loss.measure(sharpen(predictions, np.exp(log_factor), self.classes), Decision(), truth).value
+            sharpened = sharpen(predictions, np.exp(log_factor), self.classes)
+            shares = sharpened if self.classes > 2 else np.stack([sharpened, 1 - sharpened], axis=-1)
+            # As if one more row had a random class: a few rows without a mistake do not prove certainty.
+            doubt = -np.log(np.maximum(shares, 1e-300)).mean(axis=(1, 2)) / len(truth.y)
+            return np.asarray(log_loss.measure(sharpened, Decision(), truth).value + doubt)
 
         low, high = np.full(len(predictions), -4.0), np.full(len(predictions), 3.0)
         for _ in range(9):

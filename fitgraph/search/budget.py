@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..plan import Plan
+from .choice import merit
 from .sampler import FamilySearch
 from .space import Candidate, Space, measure_shape
 from .trial import Judge, Trial
@@ -105,5 +106,5 @@ class StudySearch:
         trial.number = len(self.trials)
         self.trials.append(trial)
         family.trials.append(trial)
-        for outclassed in sorted(family.trials, key=lambda other: other.loss)[_POOLED:]:
+        for outclassed in sorted(family.trials, key=merit)[_POOLED:]:
             outclassed.predictions = outclassed.outer = None

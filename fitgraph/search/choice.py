@@ -55,12 +55,15 @@ class Choice:
         return self.picks[0].family if len(self.picks) == 1 else "average"
 
 
+def merit(trial: Trial) -> tuple[float, ...]:
+    """Sorts the best trial first and, of equally good ones, the simplest."""
+    return (np.inf,) if trial.error else (trial.loss, *_complexity(trial, trial.best))
+
+
 def best_trial(trials: list[Trial]) -> Trial:
-    """Of equally good trials, the simplest."""
-    if not (scored := [trial for trial in trials if not trial.error]):
-        raise SearchError(f"Every candidate failed. The first cause: {trials[0].error}")
-    least = min(trial.loss for trial in scored)
-    return min((t for t in scored if t.loss == least), key=lambda t: _complexity(t, t.best))
+    if (best := min(trials, key=merit)).error:
+        raise SearchError(f"Every candidate failed. The first cause: {best.error}")
+    return best
 
 
 def choose(judge: Judge, trials: list[Trial], rule: str) -> Choice:
