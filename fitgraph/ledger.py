@@ -15,8 +15,9 @@ from .errors import InputError, listing
 from .findings import Finding
 from .formats import refuse_newer
 from .model.arrays import Array
+from .model.frames import match_columns
 from .model.labels import label_key
-from .model.schema import Column, match_columns
+from .model.schema import Column
 from .plan import Problem, hold_out
 from .splits.schemes import Split
 from .tables.hashing import hash_labels, hash_texts, mix, number_bits

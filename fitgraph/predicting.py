@@ -9,7 +9,7 @@ import pandas as pd
 
 from .errors import InputError, listing
 from .findings import Finding
-from .model.schema import match_columns
+from .model.frames import match_columns
 from .report.spreadsheet import write_csv
 from .settings import Settings
 from .tables.kinds import ColumnReader

@@ -146,7 +146,7 @@ def test_time_refits_on_all_rows_and_shows_the_last_value():
 
 def test_dates_become_seasonal_and_weekly_inputs():
     days = pd.date_range("2020-01-01", periods=1200)
-    wave = np.sin(2 * np.pi * days.dayofyear / 365.25) + np.cos(2 * np.pi * days.dayofweek / 7)
+    wave = np.sin(2 * np.pi * days.day_of_year / 365.25) + np.cos(2 * np.pi * days.day_of_week / 7)
     result = select(pd.DataFrame({"day": days.strftime("%Y-%m-%d"), "y": wave}), time="day", families=RIDGE)
     assert nested(result) < 0.05
 

@@ -11,8 +11,9 @@ from sklearn.utils import ClassifierTags, RegressorTags
 from ..errors import InputError
 from .arrays import Array
 from .decision import Decision
+from .frames import as_frame
 from .member import Member
-from .schema import Inputs, Schema, as_frame
+from .schema import Inputs, Schema
 
 _ROWS_AT_ONCE = 20_000
 

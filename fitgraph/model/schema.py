@@ -2,8 +2,7 @@
 
 import os
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
@@ -16,7 +15,8 @@ import pandas as pd
 from ..errors import InputError, listing
 from .arrays import Array, spaced
 from .dates import PARTS, date_parts, read_dates
-from .labels import BLANKS, distinct, label_key, read_booleans, read_labels, tidy
+from .frames import match_columns, refuse_repeated_names
+from .labels import BLANKS, distinct, read_booleans, read_labels, tidy
 from .numbers import decimal_mark, read_numbers
 
 # Anything larger is a stand-in for infinity, and would overflow single precision.
@@ -177,34 +177,3 @@ def unreadable(cells: pd.Series, values: Array, kind: str) -> str | None:
     if not len(lost := unreadable_cells(cells, values)):
         return None
     return f"{len(lost):,} cell(s) in {cells.name!r} are no {kind} and count as blank, such as {str(lost.iloc[0])!r}."
-
-
-def as_frame(rows: Any) -> pd.DataFrame:
-    """Any table, or one row, as a DataFrame. A named index becomes columns."""
-    try:
-        if isinstance(rows, pd.Series) or (isinstance(rows, dict) and not any(map(np.ndim, rows.values()))):
-            rows = [dict(rows)]
-        frame = rows.to_pandas() if hasattr(rows, "to_pandas") else pd.DataFrame(rows)
-    except (ValueError, TypeError):
-        raise InputError(f"Expected a table of rows and columns, not this {type(rows).__name__}.") from None
-    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    return frame.reset_index(named) if named else frame
-
-
-def refuse_repeated_names(names: Iterable[Any]) -> None:
-    if repeated := [name for name, times in Counter(names).items() if times > 1]:
-        raise InputError(f"More than one column is named {listing(repeated)}; rename one.")
-
-
-def match_columns(wanted: Iterable[str], present: Iterable[Any]) -> dict[str, Any]:
-    """The present name of each wanted column that exists: as typed, else in any case and spacing."""
-    present = list(present)
-    exact = {str(name): name for name in present}
-    matched = {name: exact[name] for name in wanted if name in exact}
-    if rest := [name for name in wanted if name not in exact]:
-        loose: dict[str, list[Any]] = {}
-        for name in set(present) - set(matched.values()):
-            loose.setdefault(label_key(name).casefold(), []).append(name)
-        alike = {name: loose.get(label_key(name).casefold(), []) for name in rest}
-        matched |= {name: names[0] for name, names in alike.items() if len(names) == 1}
-    return matched

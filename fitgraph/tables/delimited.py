@@ -19,8 +19,8 @@ from pyarrow import csv as arrow_csv
 
 from .. import limits
 from ..errors import InputError
+from ..model.frames import match_columns
 from ..model.numbers import decimal_mark
-from ..model.schema import match_columns
 from .layout import find_header
 
 _SEPARATORS = ("\t", ";", "|", ",")

@@ -18,7 +18,7 @@ import pandas as pd
 from .. import limits
 from ..errors import InputError, listing, suggestion
 from ..findings import Finding
-from ..model.schema import as_frame, match_columns, refuse_repeated_names
+from ..model.frames import as_frame, match_columns, refuse_repeated_names
 from ..passwords import expand, scrub, without_password
 from ..settings import Settings
 from .delimited import as_utf8, read_delimited

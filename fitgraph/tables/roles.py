@@ -8,8 +8,8 @@ import pandas as pd
 
 from ..errors import InputError, suggestion
 from ..model.arrays import Array
+from ..model.frames import match_columns
 from ..model.labels import TRUTH, read_labels
-from ..model.schema import match_columns
 from ..settings import Settings
 from .kinds import ColumnReader, Reading
 from .read import Table

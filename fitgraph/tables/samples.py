@@ -28,7 +28,7 @@ def _sales(weeks: int = 420, stores: int = 8) -> pd.DataFrame:
     dates = pd.date_range("2016-01-04", periods=weeks + 52, freq="7D")
     frame = pd.MultiIndex.from_product([dates, [f"S{n}" for n in range(stores)]]).to_frame(False, ["week", "store"])
     size = np.tile(random.uniform(60, 200, stores), len(dates))
-    season = 1 + 0.35 * np.sin(2 * np.pi * frame["week"].dt.dayofyear / 365.25)
+    season = 1 + 0.35 * np.sin(2 * np.pi * frame["week"].dt.day_of_year / 365.25)
     frame["promotion"] = random.random(len(frame)) < 0.2
     frame["units"] = random.poisson(
         size * season * (1 + 0.3 * frame["promotion"]) * random.gamma(60, 1 / 60, len(frame))
