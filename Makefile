@@ -37,7 +37,7 @@ lint: $(VENV)/installed-dev ## ruff on all code, and strict mypy on the source
 	@for path in fitgraph/* flows tasks conf; do ln -s "../../../$$path" build/types/fitgraph/; done
 	cd build/types && "$(abspath $(BIN))/mypy" --config-file ../../pyproject.toml --cache-dir ../mypy -p fitgraph
 
-bench: $(VENV)/installed-dev ## Time fitgraph beside its peers (ONLY=search,reading,... for some)
+bench: $(VENV)/installed-bench ## Time fitgraph beside its peers (ONLY=search,reading,... for some)
 	$(BIN)/python -m benchmarks $(ONLY)
 
 $(VENV)/installed: pyproject.toml constraints.txt
@@ -47,10 +47,6 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	@$(BIN)/python -m compileall -q fitgraph flows tasks
 	@touch $@
 
-$(VENV)/installed-dev: $(VENV)/installed
-	@$(PIP) --editable ".[dev]"
-	@touch $@
-
-$(VENV)/installed-torch: $(VENV)/installed-dev
-	@$(PIP) --editable ".[torch]"
+$(VENV)/installed-%: $(VENV)/installed
+	@$(PIP) --editable ".[dev,$*]"
 	@touch $@
