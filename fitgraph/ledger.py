@@ -93,9 +93,16 @@ class Ledger:
             free[entries[entries >= 0]] = False
         return entries
 
+    def _was_trained(self, keys: Array, details: Array, entries: Array) -> Array:
+        # Of changed rows that share a key, any may be the one that was trained on.
+        unclaimed = ~self.is_test & ~np.isin(self.details, details)
+        in_doubt = np.isin(keys, self.keys[unclaimed]) & ~np.isin(details, self.details)
+        return np.asarray(np.append(~self.is_test, False)[entries] | in_doubt)
+
     def trained_on(self, problem: Problem) -> Array:
         """True for each row that is, or is a copy of, a development row of this ledger."""
-        trained = np.append(~self.is_test, False)[self._entries(*self._hashes(problem))]
+        keys, details = self._hashes(problem)
+        trained = self._was_trained(keys, details, self._entries(keys, details))
         if self.trained_until is not None and problem.timeline:
             return np.asarray(trained | (problem.timeline.times <= self.trained_until))
         return np.isin(problem.stratifier.units, problem.stratifier.units[trained])
@@ -109,11 +116,8 @@ class Ledger:
             )
         keys, details = self._hashes(problem)
         entries = self._entries(keys, details)
-        was_trained, was_test = (np.append(side, False)[entries] for side in (~self.is_test, self.is_test))
-        # Of changed rows that share a key, any may be the one that was trained on.
-        unclaimed = ~self.is_test & ~np.isin(self.details, details)
-        was_trained |= np.isin(keys, self.keys[unclaimed]) & ~np.isin(details, self.details)
-        was_test &= ~was_trained
+        was_trained = self._was_trained(keys, details, entries)
+        was_test = np.append(self.is_test, False)[entries] & ~was_trained
         if not len(self.keys) or problem.data.sides is not None:
             split = hold_out(problem, draw=draw)
             if reused := was_trained[split.scored].sum():
@@ -133,8 +137,10 @@ class Ledger:
         return split, self._entered(problem, split, keys, details, entries)
 
     def findings(self, problem: Problem) -> list[Finding]:
+        if problem.timeline:
+            return []
         known = np.isin(self._hashes(problem)[0], self.keys).sum()
-        if problem.timeline or 2 * known >= min(len(self.keys), len(problem.data)):
+        if 2 * known >= min(len(self.keys), len(problem.data)):
             return []
         message = (
             f"The ledger knows only {known:,} of these rows. If the others are old rows with changed inputs, "

@@ -136,6 +136,9 @@ def test_imperfect_ids_survive_a_reorder_and_edits(keys):
     split, ledger = empty_ledger(first).split(first)
     tested = later.index[ledger.split(problem_of(later, id="key"))[0].scored]
     assert len(tested) > 65 and not tested.isin(split.train).any()
+    # A champion is scored on the rows that its ledger does not claim.
+    unclaimed = later.index[~ledger.trained_on(problem_of(later, id="key"))]
+    assert len(unclaimed) > 65 and not unclaimed.isin(split.train).any()
 
 
 def test_the_ledger_follows_a_new_id_and_says_when_it_is_lost():
