@@ -1,16 +1,14 @@
 """The whole `fitgraph run` process, with warm stores, beside plain Prefect + Optuna + MLflow scripts."""
 
 import os
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import fitgraph
 
-from .common import COMMAND, datasets, generated, header, row, timed
+from .common import COMMAND, datasets, generated, header, row, step_seconds, timed
 
 QUIET = {
     "DO_NOT_TRACK": "1",
@@ -20,10 +18,6 @@ QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
 }
-DIAGNOSIS_SECONDS = """
-select (julianday(end_time) - julianday(start_time)) * 86400 from task_run
-where name like 'diagnose%' order by start_time desc
-"""
 TABLES = {"telco_churn": "Churn", "concrete": "strength", "california_housing": "median_house_value"}
 
 
@@ -51,9 +45,7 @@ def main():
             header("default run", "whole command, s", "diagnosis, s", "figures and report, s", "the two add")
             for name, target in TABLES.items():
                 whole = seconds(COMMAND, "run", public.resolve() / f"tables/{name}.csv.gz", "--target", target, times=1)
-                # The flow's own task times, from Prefect's database. Drawing is timed apart from logging.
-                with closing(sqlite3.connect(f"{folder}/home/prefect/prefect.db")) as database:
-                    (diagnosis,) = database.execute(DIAGNOSIS_SECONDS).fetchone()
+                diagnosis = step_seconds(f"{folder}/home")["diagnose"]  # drawing is timed below, apart from logging
                 result = fitgraph.select(public / f"tables/{name}.csv.gz", target)
                 report = timed(lambda result=result: result.save(f"{folder}/saved"))[0]
                 row(name, whole, diagnosis, report, f"{(diagnosis + report) / (whole - diagnosis - report):.0%}")

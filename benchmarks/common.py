@@ -1,6 +1,8 @@
 import os
+import sqlite3
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,13 @@ def timed(work, times=1):
         result = work()
         seconds.append(time.perf_counter() - began)
     return min(seconds), result
+
+
+def step_seconds(home):
+    """The time of each step of the latest run, from Prefect's database."""
+    query = "select name, (julianday(end_time) - julianday(start_time)) * 86400 from task_run order by start_time"
+    with closing(sqlite3.connect(f"{home}/prefect/prefect.db")) as database:
+        return {name.rsplit("-", 1)[0]: seconds for name, seconds in database.execute(query)}
 
 
 def generated(rows, columns, classes=False, seed=0):

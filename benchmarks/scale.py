@@ -5,12 +5,12 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .common import COMMAND, generated, header, row, timed
+from .common import COMMAND, generated, header, row, step_seconds, timed
 from .reading import write
 
 
 def main():
-    header("rows", "seconds", "peak memory, GB")
+    header("rows", "seconds", "peak memory, GB", "steps of over 2 s")
     with TemporaryDirectory() as folder:
         for rows in (100_000, 1_000_000):
             write(generated(rows, 49).round(5), path := Path(folder, "t.csv"))
@@ -18,4 +18,5 @@ def main():
             process = subprocess.Popen([COMMAND, "run", path, "--target", "y"], **options)
             seconds, (_, status, usage) = timed(lambda process=process: os.wait4(process.pid, 0))
             assert status == 0
-            row(f"{rows:,}", round(seconds), usage.ru_maxrss * 1024 / 1e9)  # Linux counts in KiB
+            steps = ", ".join(f"{name} {spent:.0f}" for name, spent in step_seconds(folder).items() if spent > 2)
+            row(f"{rows:,}", round(seconds), usage.ru_maxrss * 1024 / 1e9, steps)  # Linux counts in KiB

@@ -107,7 +107,7 @@ def score_test_rows(plan: Plan, model: Model, estimate: Estimate) -> Assessment 
 
 
 def refit(recipe: dict[str, Any], frame: pd.DataFrame, y: Any, weights: Any) -> tuple[Schema, list[Member]]:
-    """A recipe's members, fitted on the user's rows."""
+    """A recipe's members, fitted on the user's rows. A setting that the recipe lacks has its plain value."""
     frame, columns = frame.rename(columns=str), [Column(**column) for column in recipe["columns"]]
     for index, column in enumerate(columns):
         if column.kind == "category":
@@ -127,7 +127,9 @@ def refit(recipe: dict[str, Any], frame: pd.DataFrame, y: Any, weights: Any) -> 
     with quiet_single_threads():
         return schema.seen_in(workspace.inputs.codes), [
             replace(
-                workspace.member(Job(Candidate(family, m["params"], m["path"]), rows), m["point"]),
+                workspace.member(
+                    Job(Candidate(family, family.plain_values | m["params"], m["path"]), rows), m["point"]
+                ),
                 sharpness=m["sharpness"],
             )
             for family, m in zip(families, members)

@@ -15,7 +15,7 @@ from rich.text import Text
 from ..naming import file_name, run_name
 from ..plan import make_plan, read_problem
 from ..report.folder import check_destination
-from ..report.summary import summary_lines
+from ..report.summary import labelled, summary_lines
 from ..report.words import printable
 from ..settings import Settings
 from .prefect_server import prefect_api
@@ -83,5 +83,4 @@ def _print_summary(record: dict[str, Any], folder: Path) -> None:
             table.add_row(Text(label, "bold"), Text(printable(text), _STYLES.get(label, "")))
         console.print(table)
     # Not wrapped, so that a link stays whole and a log can be searched.
-    for label, text in places if console.is_terminal else [*lines, *places]:
-        print(f"{label:<12}{printable(text)}")
+    print(labelled(places if console.is_terminal else [*lines, *places]))

@@ -87,7 +87,7 @@ def plain(family, task, p, rows):
         case "mlp":
             options = {
                 "alpha": p["lambda"],
-                "batch_size": batch_size(rows),
+                "batch_size": batch_size(rows, 200),
                 "learning_rate_init": 0.003,
                 "random_state": 0,
             }

@@ -37,7 +37,7 @@ def penalty(**more: Any) -> Parameter:
     return Parameter("lambda", "high", log=True, **more)
 
 
-SCALE = Parameter("scale", choices=("column", "common"), plain="column")
+SCALE = Parameter("scale", choices=("column", "common", "rank"), plain="column")
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Shape:
 
     @property
     def scales(self) -> list[str]:
-        return ["common", "column"] if self.one_unit else ["column"]
+        return ["common", "column"] if self.one_unit else ["rank", "column"]
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,7 @@ class Training:
     classes: int
     seed: int
     quantile: float | None  # the quantile of the target that the metric asks for
+    levels: list[Array]  # for each category that became flags, their columns in x
     table_order: Array  # the columns of x in the order that the user's table has them
     check_time: Callable[[], None]  # raises once the search must stop
 
@@ -128,6 +129,10 @@ class Family(ABC):
     uncalibrated = False  # its probabilities need a sharpness chosen inside the folds
     takes_frame = False  # prepares its own columns
 
+    @property
+    def plain_values(self) -> dict[str, Any]:
+        return {parameter.name: parameter.plain for parameter in self.parameters if parameter.plain is not None}
+
     @abstractmethod
     def defaults(self, shape: Shape, params: Params) -> Grid:
         """Default values of every parameter. Those on the path may depend on the fit's `params`."""
@@ -142,6 +147,10 @@ class Family(ABC):
     def is_python_bound(self, shape: Shape, params: Params) -> bool:
         """Whether a fit is many tiny array operations, which threads only slow down."""
         return False
+
+    def promise(self, shape: Shape) -> float:
+        """How many times more a first trial may cost than a plain family's, and still be worth as much."""
+        return 1
 
     def starters(self, shape: Shape) -> list[Params]:
         """Settings worth trying first, best bet first."""

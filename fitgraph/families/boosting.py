@@ -1,15 +1,15 @@
 """Gradient boosting with LightGBM: one fit passes through every number of rounds."""
 
-import threading
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..model.arrays import Array, probabilities
+from ..model.scaling import RankScale
 from .base import Family, Grid, Parameter, Params, Path, Shape, Training, count, penalty, up_to
+from .lightgbm_threads import one_quiet_thread
 
-_THREAD = threading.local()
 _ROUNDS = [1, 2, 4, 7, 10, 15, 20, 30, 40, 55, 75, 100, 130, 170, 220, 290, 380, 500, 650, 850, 1100, 1500]
 
 
@@ -27,6 +27,9 @@ class Boosting(Family):
         Parameter("row_share", least=0.01, most=1, plain=1.0),
         Parameter("splits", choices=("best", "random"), plain="best"),
         Parameter("bins", whole=True, log=True, least=2, most=65_535, plain=255),
+        Parameter("smoothing", plain=0.0),
+        Parameter("leaf_model", choices=("constant", "linear"), plain="constant"),
+        Parameter("categories", choices=("flags", "sets"), plain="flags"),
     )
 
     def defaults(self, shape: Shape, params: Params) -> Grid:
@@ -41,34 +44,48 @@ class Boosting(Family):
             "splits": ["best", "random"],
             # On a small table, trying every cut costs most of the time and gains nothing.
             "bins": [63 if shape.rows < 8000 else 255],
+            "smoothing": [0.0, 10.0],
+            "leaf_model": ["constant", "linear"],
+            "categories": ["sets", "flags"] if shape.flags else ["flags"],
         }
 
     def starters(self, shape: Shape) -> list[Params]:
         size, (few, most, _) = int(np.searchsorted([1000, 5000], shape.rows)), _column_shares(shape)
-        names = ("leaves", "lambda", "learning_rate", "min_leaf", "column_share", "row_share", "splits")
+        names = ("leaves", "lambda", "learning_rate", "min_leaf", "column_share", "row_share", "splits", "leaf_model")
+        rows = (0.7, 0.7, 1.0)[size]
         starters = [
-            ((8, 16, 32)[size], 1.0, 0.1, 10, most, (0.7, 0.7, 1.0)[size], "best"),
-            ((4, 4, 8)[size], 1.0, 0.1, 3, few, 0.7, "best"),
-            ((16, 32, 64)[size], 1.0, 0.1, 3, 1.0, 1.0, "random"),
-            ((32, 64, 128)[size], 10.0, 0.05, 10, most, 0.7, "best"),
-            ((4, 4, 8)[size], 10.0, 0.1, 10, most, 0.7, "random"),
-            (2, 1.0, 0.1, 10, few, 0.7, "best"),
+            ((4, 8, 16)[size], 1.0, 0.1, 10, most, rows, "best", "linear"),
+            ((8, 16, 32)[size], 1.0, 0.1, 3, most, rows, "best", "constant"),
+            ((4, 8, 16)[size], 1.0, 0.1, 10, most, 0.7, "random", "linear"),
+            ((32, 64, 128)[size], 1.0, 0.1, 3, 1.0, 1.0, "random", "constant"),
+            ((2, 4, 8)[size], 1.0, 0.1, 3, few, 0.7, "best", "constant"),
+            ((16, 32, 64)[size], 10.0, 0.05, 10, most, 0.7, "best", "constant"),
         ]
-        return [dict(zip(names, values)) for values in starters]
+        # They take turns in how they read categories, as models that differ make a better average.
+        return [
+            dict(zip(names, values), smoothing=10.0 * (place in (1, 4)), categories=("sets", "flags")[place % 2])
+            for place, values in enumerate(starters)
+        ]
+
+    def promise(self, shape: Shape) -> float:
+        return 2 if shape.one_unit else 20
 
     def seconds(self, shape: Shape, params: Params, path: Grid) -> float:
-        columns = (shape.quantities + shape.flags / 4) * params["column_share"]
+        as_sets = params["categories"] == "sets"
+        columns = (shape.quantities + shape.flags / (16 if as_sets else 8)) * params["column_share"]
         leaves = min(params["leaves"], shape.rows / params["min_leaf"] / 2)
-        histograms = shape.rows * (1.5e-8 + columns * np.log2(params["leaves"]) * 2e-10)
-        splitting = leaves * (2e-6 + columns * min(params["bins"], shape.rows / 3) * 6e-9)
+        each_row = 2.5e-8 + 2e-8 * (params["leaf_model"] == "linear")
+        histograms = shape.rows * (each_row + columns * np.log2(params["leaves"]) * 4e-10)
+        each_cut = 1.2e-8 if params["splits"] == "best" else 5e-9
+        splitting = leaves * (3e-6 + columns * min(params["bins"], shape.rows / 3) * each_cut)
         # A path that runs to the default's end will most likely stop early.
-        usual = (35 if shape.classes else 60) / params["learning_rate"]
+        usual = (25 if shape.classes else 45) / params["learning_rate"]
         rounds = (
             min(max(path["rounds"]), usual)
             if path == {"rounds": self.defaults(shape, params)["rounds"]}
             else max(path["rounds"])
         )
-        binning = shape.rows * shape.width * 5e-8
+        binning = shape.rows * (shape.quantities + shape.flags / 4) * 1.2e-7
         return float(3e-3 + binning + rounds * (2e-5 + shape.outputs * (histograms + splitting)))
 
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
@@ -86,7 +103,24 @@ class Boosting(Family):
 
 
 def _column_shares(shape: Shape) -> list[float]:
-    return [0.3, 0.6, 1.0] if shape.width < 100 else [0.05, 0.2, 0.5]
+    return [0.3, 0.6, 1.0] if shape.columns < 100 else [0.05, 0.2, 0.5]
+
+
+@dataclass(frozen=True)
+class Recoding:
+    """From the prepared columns to those that the trees split."""
+
+    scale: RankScale | None  # a linear leaf needs columns on one scale, and no value beyond those it saw
+    levels: list[Array]  # each of these groups of flags becomes one last column of codes
+
+    def __call__(self, x: Array) -> Array:
+        return self.on_scaled(self.scale(x) if self.scale else x)
+
+    def on_scaled(self, x: Array) -> Array:
+        if not self.levels:
+            return x
+        codes = (x[:, flags] @ np.arange(1, len(flags) + 1, dtype=x.dtype) for flags in self.levels)
+        return np.column_stack([np.delete(x, np.concatenate(self.levels), axis=1), *codes])
 
 
 @dataclass(frozen=True)
@@ -95,19 +129,26 @@ class Boosted:
     classes: int
     centre: float
     spread: float
+    recoding: Recoding | None = None
 
     def __call__(self, x: Array) -> Array:
+        x = self.recoding(x) if self.recoding else x
         # One thread for a few rows: starting more costs more than it saves.
         scores = self.booster.predict(x, raw_score=True, num_threads=1 if len(x) < 20_000 else 0)
         return probabilities(scores.reshape(len(x), -1), self.classes) * self.spread + self.centre
 
 
 class _BoostingPath(Path):
+    @one_quiet_thread()
     def __init__(self, data: Training, params: Params, path: Grid) -> None:
         import lightgbm
 
         # LightGBM holds targets in single precision.
         self.centre, self.spread = data.target_scale
+        # LightGBM fits linear leaves in single precision, and none for a quantile.
+        scale = RankScale(np.float32) if params["leaf_model"] == "linear" and data.quantile is None else None
+        self.recoding = Recoding(scale, data.levels if params["categories"] == "sets" else [])
+        x = self.recoding.on_scaled(scale.fit_transform(data.x, data.quantities, data.weights) if scale else data.x)
         options = {
             **_objective(data),
             "num_leaves": params["leaves"],
@@ -119,27 +160,35 @@ class _BoostingPath(Path):
             "bagging_freq": 1,
             "extra_trees": params["splits"] == "random",
             "max_bin": params["bins"],
+            "path_smooth": params["smoothing"],
+            "linear_tree": scale is not None,
+            "linear_lambda": 1,
+            # LightGBM's defaults would not let a level of under a hundred rows stand apart.
+            "min_data_per_group": 10,
+            "cat_l2": 5,
             "seed": data.seed,
             "metric": "None",
             "num_threads": 1,
-            "force_row_wise" if data.x.shape[1] <= 100 else "force_col_wise": True,
+            "force_row_wise" if x.shape[1] <= 100 else "force_col_wise": True,
             "feature_pre_filter": False,
             "verbosity": -1,
         }
-        train = lightgbm.Dataset(data.x, (data.y - self.centre) / self.spread, weight=data.weights, params=options)
+        coded, y = list(range(x.shape[1] - len(self.recoding.levels), x.shape[1])), (data.y - self.centre) / self.spread
+        train = lightgbm.Dataset(x, y, weight=data.weights, categorical_feature=coded, params=options)
         self.booster = lightgbm.Booster(options, train)
         if len(data.watched):
-            self.booster.add_valid(train.create_valid(data.watched, np.zeros(len(data.watched)), params=options), "")
+            watched = self.recoding(data.watched)
+            self.booster.add_valid(train.create_valid(watched, np.zeros(len(watched)), params=options), "")
         self.rounds, self.classes, self.check_time = path["rounds"], data.classes, data.check_time
         self.seen: list[Array] = []
         self.iterations: list[int] = []  # fewer than the rounds where a round found no split
 
+    @one_quiet_thread()
     def _reach(self, points: int) -> None:
         def keep(predictions: Array, _: Any) -> tuple[str, float, bool]:
             self.seen.append(predictions * self.spread + self.centre)
             return "", 0.0, False
 
-        _quieten_this_thread()
         for point in range(len(self.iterations), points):
             for _ in range(self.rounds[point - 1] if point else 0, self.rounds[point]):
                 self.check_time()
@@ -157,15 +206,7 @@ class _BoostingPath(Path):
 
         self._reach(point + 1)
         cut = lightgbm.Booster(model_str=self.booster.model_to_string(self.iterations[point]))
-        return Boosted(cut, self.classes, self.centre, self.spread)
-
-
-def _quieten_this_thread() -> None:
-    """LightGBM's log level is per thread, and only parsing parameters sets it. A fit may move between threads."""
-    import lightgbm
-
-    if not hasattr(_THREAD, "is_quiet"):
-        _THREAD.is_quiet = bool(lightgbm.Dataset(np.zeros((1, 1)), params={"verbosity": -1}).construct())
+        return Boosted(cut, self.classes, self.centre, self.spread, self.recoding)
 
 
 def _objective(data: Training) -> dict[str, Any]:

@@ -39,6 +39,9 @@ class Forest(Family):
             {"min_leaf": 8, "column_share": 0.5, "splits": "random"},
         ]
 
+    def promise(self, shape: Shape) -> float:
+        return 2
+
     def seconds(self, shape: Shape, params: Params, path: Grid) -> float:
         share = params["column_share"] or (max(shape.width, 1) ** -0.5 if shape.classes else 1)
         growing = growing_seconds(shape, params["min_leaf"]) * share * (0.6 if params["splits"] == "best" else 0.2)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..model.arrays import Array, as_outputs, smoothed
-from ..model.scaling import Scale
+from ..model.scaling import make_scale
 from .base import SCALE, Family, Grid, Params, Path, Shape, Training, count, up_to
 
 _EXTRA_VOTES = 0.1
@@ -21,21 +21,24 @@ class Neighbors(Family):
         sizes = [1, 2, 3, 5, 7, 10, 15, 20, 30, 45, 70, 100, 150]
         return {"neighbors": up_to(sizes, shape.rows / 3), "scale": shape.scales}
 
+    def promise(self, shape: Shape) -> float:
+        return 2 if shape.one_unit else 0.5
+
     def seconds(self, shape: Shape, params: Params, path: Grid) -> float:
         watched = shape.rows / 2 + min(shape.rows, 3000)
         distances = shape.rows * 0.6 * (1.5e-9 + shape.width * 4e-11)
         return float(1e-3 + watched * (distances + max(path["neighbors"]) * shape.outputs * 2e-8))
 
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
-        return _NeighborsPath(data, params["scale"] == "common", path["neighbors"])
+        return _NeighborsPath(data, params["scale"], path["neighbors"])
 
 
 class Memory:
     """Training rows, ready to be searched."""
 
-    def __init__(self, data: Training, common: bool) -> None:
-        self.scale = Scale()
-        x = self.scale.fit_transform(data.x, data.quantities, data.weights, common)
+    def __init__(self, data: Training, scale: str) -> None:
+        self.scale = make_scale(scale)
+        x = self.scale.fit_transform(data.x, data.quantities, data.weights)
         self.points = np.vstack([-2 * x.T, (x**2).sum(axis=1), np.ones(len(x))])
         self.outputs, self.weights, self.classes = as_outputs(data.y, data.classes), data.weights, data.classes
 
@@ -77,8 +80,8 @@ class Vote:
 
 
 class _NeighborsPath(Path):
-    def __init__(self, data: Training, common: bool, sizes: Sequence[int]) -> None:
-        self.memory, self.sizes, self.watched = Memory(data, common), sizes, data.watched
+    def __init__(self, data: Training, scale: str, sizes: Sequence[int]) -> None:
+        self.memory, self.sizes, self.watched = Memory(data, scale), sizes, data.watched
 
     def predictions(self, points: int) -> Array:
         return self.memory.vote(self.watched, self.sizes[:points])

@@ -11,6 +11,7 @@ from ..model.scaling import Polynomial, term_count
 from .base import Family, Parameter, Params, Path, Shape, Training
 
 DEGREE = Parameter("degree", "low", whole=True, least=1, most=50)
+_CELLS_AT_ONCE = 2**16  # their terms stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,10 @@ class LinearPath(Path):
 
     def predictions(self, points: int) -> Array:
         last, models = self.predictor(points - 1), self._solved[:points]
-        scores = np.concatenate([model.coefficients.T for model in models]) @ last.terms(self._watched).T
+        coefficients, watched = np.concatenate([model.coefficients.T for model in models]), self._watched
+        scores, step = np.empty((len(coefficients), len(watched))), max(256, _CELLS_AT_ONCE // coefficients.shape[1])
+        for rows in (slice(start, start + step) for start in range(0, len(watched), step)):
+            np.matmul(coefficients, last.terms(watched[rows]).T, out=scores[:, rows])
         scores += np.concatenate([np.ravel(model.intercept) for model in models])[:, None]
         return probabilities(scores.reshape(points, -1, scores.shape[1]).transpose(0, 2, 1), last.classes)
 
@@ -55,7 +59,7 @@ class LinearFamily(Family):
 
     def is_python_bound(self, shape: Shape, params: Params) -> bool:
         width = self.expanded_width(shape, params) * shape.outputs
-        return shape.rows * width**2 < 5e7 and width < 150
+        return shape.rows * width < (2e5 if shape.classes else 5e5) and width < 150
 
     def starters(self, shape: Shape) -> list[Params]:
         return [{"degree": 1}, {"degree": 2}]

@@ -20,8 +20,8 @@ class LogisticSolver:
     def __init__(
         self, x: Array, y: Array, row_weights: Array | None, classes: int, check_time: Callable[[], None]
     ) -> None:
-        self.columns = np.ones((x.shape[1] + 1, len(x)))  # the intercept comes last
-        self.columns[:-1] = x.T
+        self.columns = np.empty((x.shape[1] + 1, len(x)))
+        self.columns[:-1], self.columns[-1] = x.T, 1  # the intercept comes last
         self.outputs = classes if classes > 2 else 1
         self.targets = one_hot(y, classes).T[-self.outputs :].copy()
         self.row_weights, self.check_time = row_weights, check_time

@@ -1,4 +1,4 @@
-"""A multilayer perceptron: scikit-learn's network, step for step, without its cost for each call."""
+"""A multilayer perceptron: with plain settings, scikit-learn's network step for step, at a fraction of its cost."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -6,25 +6,54 @@ from itertools import pairwise
 import numpy as np
 
 from ..model.arrays import Array, as_outputs, sigmoid, softmax
-from .base import Params, Training
-from .network import Layers, NetworkFamily, batch_size
+from .base import Grid, Parameter, Params, Shape, Training, up_to
+from .network import EPOCHS, Layers, NetworkFamily, batch_size
+
+# Step t of T counts (t / T) ** 5 in the average of the weights, so about the last sixth of them matter.
+_RECENCY = 5
 
 
 class Mlp(NetworkFamily):
     name = "mlp"
+    parameters = (
+        *NetworkFamily.parameters,
+        Parameter("column_penalty", plain=0.0),
+        Parameter("weights", choices=("last", "averaged"), plain="last"),
+    )
+
+    def defaults(self, shape: Shape, params: Params) -> Grid:
+        # Averaging removes the jitter of large steps, which arrive in far fewer epochs.
+        averages = params.get("weights") == "averaged"
+        return {
+            **super().defaults(shape, params),
+            "epochs": up_to(EPOCHS, max(30, 800_000 / shape.rows)) if averages else EPOCHS,
+            "learning_rate": [0.01],
+            "batch": [200 if shape.rows < 4000 else 500],
+            "column_penalty": [0.0, 0.05, 0.2],
+            "weights": ["averaged"],
+        }
+
+    def starters(self, shape: Shape) -> list[Params]:
+        penalties = (0.0, 0.05, 0.0, 0.05) if shape.one_unit else (0.2, 0.0, 0.05, 0.2)
+        return [{**plain, "column_penalty": p} for plain, p in zip(super().starters(shape), penalties)]
+
+    def promise(self, shape: Shape) -> float:
+        return 4
 
     def train(self, data: Training, x: Array, y: Array, params: Params) -> Iterator[Layers]:
         targets = as_outputs(y, data.classes).reshape(len(y), -1).astype(np.float32)
         sizes = [x.shape[1], *[params["width"]] * params["layers"], targets.shape[1]]
         # All weights lie in one vector, so that Adam updates them in a few operations.
-        vectors = np.zeros((5, sum((before + 1) * after for before, after in pairwise(sizes))), dtype=np.float32)
-        flat, slope, decay, momentum, square = vectors
+        vectors = np.zeros((6, sum((before + 1) * after for before, after in pairwise(sizes))), dtype=np.float32)
+        flat, slope, decay, momentum, square, averaged = vectors
         layers, slopes, random = _layers(flat, sizes), _layers(slope, sizes), np.random.RandomState(data.seed)
         for (weights, bias), (decayed, _) in zip(layers, _layers(decay, sizes)):
             bound = (6 / sum(weights.shape)) ** 0.5
             weights[:], bias[:] = (random.uniform(-bound, bound, part.shape) for part in (weights, bias))
             decayed[:] = params["lambda"]
-        order, size, step = np.arange(len(y)), batch_size(len(y)), 0
+        order, size, step = np.arange(len(y)), batch_size(len(y), params["batch"]), 0
+        averages, pull = params["weights"] == "averaged", params["column_penalty"] / len(y) ** 0.5
+        first, first_slope = layers[0][0], slopes[0][0]
         while True:
             order = order[random.permutation(len(y))]
             for start in range(0, len(y), size):
@@ -33,14 +62,19 @@ class Mlp(NetworkFamily):
                 _backpropagate(layers, slopes, x[rows], targets[rows], shares, data.classes)
                 slope += decay * flat
                 slope /= len(rows) if shares is None else shares.sum()
+                if pull:
+                    # On the length of each input's weights, so that a useless column fades out whole.
+                    first_slope += first * (pull / (np.sqrt(np.vecdot(first, first)) + 1e-3))[:, None]
                 momentum += 0.1 * (slope - momentum)
                 square += 0.001 * (slope * slope - square)
                 step += 1
                 rate = params["learning_rate"] * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
                 flat -= rate * momentum / (np.sqrt(square) + 1e-8)
+                if averages:
+                    averaged += (flat - averaged) * ((_RECENCY + 1) / (_RECENCY + step))
             # Dead units decay towards denormal numbers, on which arithmetic is very slow.
-            vectors[np.abs(vectors) < [[1e-12], [0], [0], [1e-20], [1e-30]]] = 0
-            yield layers
+            vectors[np.abs(vectors) < [[1e-12], [0], [0], [1e-20], [1e-30], [1e-12]]] = 0
+            yield _layers(averaged, sizes) if averages else layers
 
 
 def _layers(flat: Array, sizes: list[int]) -> Layers:

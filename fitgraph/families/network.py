@@ -2,15 +2,16 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..model.arrays import Array, probabilities
-from ..model.scaling import Scale
+from ..model.scaling import Scale, make_scale
 from .base import SCALE, Family, Grid, Parameter, Params, Path, Shape, Training, Walk, count, penalty
 
 Layers = list[tuple[Array, Array]]
+EPOCHS = [1, 2, 3, 5, 7, 10, 15, 20, 30, 40, 55, 75, 100, 140, 200]
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,9 @@ class Network:
         return probabilities(x @ weights + bias, self.classes) * self.spread + self.centre
 
 
-def batch_size(rows: int) -> int:
+def batch_size(rows: int, most: int) -> int:
     """Small tables get small batches, so that an epoch still takes several steps."""
-    return min(rows, max(16, min(200, rows // 8)))
+    return min(rows, most, max(16, rows // 8))
 
 
 def _weights(shape: Shape, params: Params) -> int:
@@ -49,6 +50,7 @@ class NetworkFamily(Family):
         count("epochs", "low", on_path=True),
         penalty(),
         Parameter("learning_rate", log=True, least=1e-8, plain=0.003),
+        Parameter("batch", whole=True, log=True, least=1, plain=200),
         SCALE,
     )
 
@@ -56,37 +58,40 @@ class NetworkFamily(Family):
         return {
             "width": [4, 16, 64, 256],
             "layers": [1, 2],
-            "epochs": [1, 2, 3, 5, 7, 10, 15, 20, 30, 40, 55, 75, 100, 140, 200],
+            "epochs": EPOCHS,
             "lambda": [1e-4, 0.01, 0.1, 1.0],
             "learning_rate": [0.003],
+            "batch": [200],
             "scale": shape.scales,
         }
 
     def starters(self, shape: Shape) -> list[Params]:
-        sizes = [(64, 2, 0.1), (16, 1, 0.01), (256, 1, 0.1), (64, 1, 1.0)]
+        sizes = [(64, 2, 0.1), (64, 2, 0.01), (256, 1, 0.1), (16, 1, 1.0)]
         return [{"width": w, "layers": n, "lambda": decay, "scale": shape.scales[0]} for w, n, decay in sizes]
 
     def is_python_bound(self, shape: Shape, params: Params) -> bool:
-        return _weights(shape, params) * batch_size(shape.rows) < 3e6
+        return _weights(shape, params) * batch_size(shape.rows, params["batch"]) < 3e6
 
     def expanded_width(self, shape: Shape, params: Params) -> int:
         return int(max(shape.width, params["width"]))
 
     def seconds(self, shape: Shape, params: Params, path: Grid) -> float:
         weights = _weights(shape, params)
-        steps = shape.rows * 0.7 / batch_size(shape.rows)
-        epoch = 5e-5 + steps * (5e-5 + weights * 2e-9) + shape.rows * (weights * 6e-11 + 2e-7)
-        return float(min(max(path["epochs"]), 120) * epoch)
+        steps = shape.rows * 0.7 / batch_size(shape.rows, params["batch"])
+        epoch = 5e-5 + steps * (5e-5 + weights * 2e-9) + shape.rows * (weights * 7e-11 + 3e-7)
+        return float(min(max(path["epochs"]), 90) * epoch)
 
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
         return Walk(self._steps(data, params, path), None)
 
     def _steps(self, data: Training, params: Params, path: Grid) -> Iterator[tuple[Network, Array]]:
-        scale = Scale()
-        x = scale.fit_transform(data.x, data.quantities, data.weights, params["scale"] == "common").astype(np.float32)
+        scale = make_scale(params["scale"], np.float32)
+        x = scale.fit_transform(data.x, data.quantities, data.weights).astype(np.float32, copy=False)
         centre, spread = data.target_scale
         y = data.y if data.classes else ((data.y - centre) / spread).astype(np.float32)
-        epochs, watched = self.train(data, x, y, params), scale(data.watched)
+        # Many fits lie open at once, and must not each hold on to the prepared rows.
+        watched, data = scale(data.watched), replace(data, x=None, watched=None)
+        epochs = self.train(data, x, y, params)
         for done, wanted in zip([0, *path["epochs"]], path["epochs"]):
             for _ in range(wanted - done):
                 data.check_time()

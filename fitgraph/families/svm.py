@@ -9,7 +9,7 @@ from sklearn import config_context
 from sklearn.svm import SVC, SVR
 
 from ..model.arrays import Array, probabilities
-from ..model.scaling import Scale
+from ..model.scaling import Scale, make_scale
 from .base import SCALE, Family, Grid, Parameter, Params, Path, Shape, Training, Walk, decades, penalty
 
 # Past this many rows the kernel matrix is too large to hold, and libsvm computes it as it goes.
@@ -40,6 +40,9 @@ class Svm(Family):
     def starters(self, shape: Shape) -> list[Params]:
         rbf = [{"kernel": "rbf", "gamma": _gamma(shape, step), "scale": shape.scales[0]} for step in (0, -2, 2)]
         return [*rbf, {**rbf[0], "scale": "column"}, {"kernel": "linear", "scale": "column"}]
+
+    def promise(self, shape: Shape) -> float:
+        return 8 if shape.one_unit else 1
 
     def relevant(self, params: Params) -> Params:
         return {name: value for name, value in params.items() if name != "gamma" or params["kernel"] == "rbf"}
@@ -96,8 +99,8 @@ class Machine:
 
 
 def _steps(data: Training, params: Params, path: Grid) -> Iterator[tuple[Machine, Array]]:
-    scale, gamma = Scale(), params.get("gamma")
-    x = scale.fit_transform(data.x, data.quantities, data.weights, params["scale"] == "common")
+    scale, gamma = make_scale(params["scale"]), params.get("gamma")
+    x = scale.fit_transform(data.x, data.quantities, data.weights)
     centre, spread = data.target_scale
     y = data.y if data.classes else (data.y - centre) / spread
     held = len(x) <= _KERNEL_ROWS

@@ -68,7 +68,7 @@ class TorchMlp(NetworkFamily):
             return (scores[:, 0] - targets[rows]) ** 2 / 2
 
         while True:
-            for rows in torch.randperm(len(y), **random).split(batch_size(len(y))):
+            for rows in torch.randperm(len(y), **random).split(batch_size(len(y), params["batch"])):
                 optimiser.zero_grad()
                 (losses(rows) @ row_weights[rows] / len(rows)).backward()
                 # Penalties are divided by the batch's rows, as in scikit-learn's network.

@@ -37,7 +37,8 @@ class Tree(Family):
 
 
 def growing_seconds(shape: Shape, min_leaf: int) -> float:
-    return shape.rows * log2(2 + shape.rows / min_leaf) * (shape.quantities + shape.flags / 4) * 3e-8
+    sorting = shape.rows * log2(shape.rows) * (shape.quantities + shape.flags / 12)
+    return sorting * log2(2 + shape.rows / min_leaf) * 2.7e-9
 
 
 def grow(data: Training, x: Array, weights: Array | None, random_splits: bool = False, **options: Any) -> Any:

@@ -1,21 +1,30 @@
 """Scaling and polynomial terms, learned from training rows."""
 
 from math import comb
+from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
 
-from .arrays import Array, mean
+from .arrays import Array, mean, spaced
+
+_KNOTS, _RANKED_ROWS = 128, 20_000
+_ROWS_AT_ONCE = 4096  # few enough for the processor's cache
 
 
 class Scale:
     """Centres and scales the leading `quantities` columns. Flags keep their 0 and 1."""
 
-    def fit_transform(self, x: Array, quantities: int, weights: Array | None, common: bool = False) -> Array:
+    def __init__(self, common: bool = False) -> None:
+        self.common = common
+
+    def fit_transform(self, x: Array, quantities: int, weights: Array | None) -> Array:
         self.centre = mean(x, weights)
         centred = x - self.centre
         weighted = centred if weights is None else centred * (weights / weights.mean())[:, None]
         variance = np.einsum("ij,ij->j", centred, weighted) / len(x)
-        if common and quantities:
+        if self.common and quantities:
             variance[:quantities] = variance[:quantities].mean()
         variance[quantities:] = 1
         # A column that varies only by rounding error is constant: scaling would make noise of it.
@@ -27,6 +36,37 @@ class Scale:
         scaled = x - self.centre
         scaled *= self.factor
         return np.asarray(scaled)
+
+
+class RankScale(Scale):
+    """Moves each quantity halfway to its normal score, and holds it within the training range.
+
+    That tames skew and outliers, keeps the order, and unlike plain ranks keeps a straight line nearly straight.
+    """
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+
+    def fit_transform(self, x: Array, quantities: int, weights: Array | None) -> Array:
+        ordered = np.sort(x[spaced(len(x), _RANKED_ROWS), :quantities], axis=0)
+        knots = ordered[np.linspace(0, len(ordered) - 1, _KNOTS).round().astype(int)]
+        knots[0], knots[-1] = x[:, :quantities].min(axis=0), x[:, :quantities].max(axis=0)
+        normal = ndtri((rankdata(knots, axis=0) - 0.5) / _KNOTS)
+        tamed = 2 * np.arcsinh(Scale().fit_transform(knots, quantities, None) / 2)
+        self.knots, self.scores = knots.T.copy(), Scale().fit_transform(normal + tamed, quantities, None).T.copy()
+        return self(x)
+
+    def __call__(self, x: Array) -> Array:
+        scaled, quantities = np.empty(x.shape, self.dtype), len(self.knots)
+        scaled[:, quantities:] = x[:, quantities:]
+        for rows in (slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(x), _ROWS_AT_ONCE)):
+            for column, (knots, scores) in enumerate(zip(self.knots, self.scores)):
+                scaled[rows, column] = np.interp(x[rows, column], knots, scores)
+        return scaled
+
+
+def make_scale(kind: str, least_precision: Any = float) -> Scale:
+    return RankScale(least_precision) if kind == "rank" else Scale(common=kind == "common")
 
 
 class Polynomial:

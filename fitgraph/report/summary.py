@@ -78,8 +78,12 @@ def _score_lines(record: Record) -> list[tuple[str, str]]:
     return lines
 
 
+def labelled(lines: list[tuple[str, str]]) -> str:
+    return "\n".join(f"{label:<12}{printable(text)}" for label, text in lines)
+
+
 def summary_text(record: Record) -> str:
-    return "\n".join(f"{label:<12}{printable(text)}" for label, text in summary_lines(record))
+    return labelled(summary_lines(record))
 
 
 def escape_markdown(text: str) -> str:

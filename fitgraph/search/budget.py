@@ -1,6 +1,8 @@
 """How one study shares its budget among the families, going by its own rows and scores alone."""
 
+from bisect import insort
 from dataclasses import dataclass
+from math import sqrt
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from .trial import Judge, Trial
 _LISTED_TRIALS = 100  # a grid that the user wrote out is searched in full up to this size
 _CONTENDING = 1.12  # a family further than this behind the best loss gets no more trials
 _ALWAYS = ("ridge", "logistic", "boosting")
+_AT_ONCE = 2  # so that a fit which can use only one core has company
 _POOLED = 2  # trials of each family whose predictions are kept, for averages
 
 
@@ -37,6 +40,7 @@ class StudySearch:
         self.families: dict[str, FamilySearch] = {}
         self.left_out: list[str] = []
         self.trials: list[Trial] = []
+        self._places: dict[str, int] = {}  # of each candidate among this study's proposals
         shape = measure_shape(plan.data, judge.study.rows, budget.rows)
         for request in plan.problem.requests:
             space = Space(request, shape, plan.settings.seed)
@@ -47,7 +51,7 @@ class StudySearch:
 
     def _affords(self, space: Space) -> bool:
         cost = space.seconds(space.first(1)[0])
-        return space.family.name in _ALWAYS or cost <= self.budget.total / 5
+        return space.family.name in _ALWAYS or cost <= self.budget.total / 8 * min(3, space.promise)
 
     def _search(self, space: Space) -> FamilySearch:
         if self.trials_each:
@@ -55,7 +59,7 @@ class StudySearch:
         named, usual = space.request.named, space.family.trials
         if named and space.is_listed:
             return FamilySearch(space, _LISTED_TRIALS, _LISTED_TRIALS)
-        if space.size <= usual and (named or sum(map(space.seconds, space.in_order())) <= self.budget.total / 8):
+        if space.size <= usual and (named or sum(map(space.seconds, space.in_order())) <= self.budget.total / 16):
             return FamilySearch(space, usual, usual)
         return FamilySearch(space, usual * (3 if self.budget.timed else 1), 4 if named else 1)
 
@@ -66,6 +70,7 @@ class StudySearch:
         def take(search: FamilySearch, candidate: Candidate) -> None:
             proposals.append((search.proposed, candidate))
             search.take(candidate)
+            self._places[candidate.key] = len(self._places)
 
         for search in self.families.values():
             while search.proposed < min(search.certain, len(search.starters)):
@@ -81,6 +86,7 @@ class StudySearch:
                 continue
             if self.budget.timed or spent + search.space.seconds(candidate) <= self.budget.total:
                 take(search, candidate)
+            if len(proposals) == _AT_ONCE:
                 break
         return proposals
 
@@ -93,18 +99,22 @@ class StudySearch:
 
         def deserves(search: FamilySearch) -> bool:
             # One setting says little about a family, so each gets a second unless it is far behind.
-            return search.proposed < search.budget and (behind(search) <= (4 if search.proposed < 2 else 1))
+            leeway = 1 if search.proposed > 1 else 4 if search.spent < self.budget.total / 20 else 1.5
+            return search.proposed < search.budget and behind(search) <= leeway
 
         def turn(search: FamilySearch) -> float:
             # Coarse steps make studies with like scores choose alike, and so share their fits.
-            return search.spent * (1, 3, 6)[int(np.searchsorted([0.15, 0.5], behind(search)))]
+            lag = (1, 3, 6)[int(np.searchsorted([0.15, 0.5], behind(search)))]
+            return search.spent * lag / sqrt(search.space.promise)
 
         return sorted(filter(deserves, self.families.values()), key=turn)
 
     def record(self, trial: Trial) -> None:
         family = self.families[trial.candidate.family.name]
-        trial.number = len(self.trials)
-        self.trials.append(trial)
-        family.trials.append(trial)
+        # Not in the order of arrival, which depends on what other studies want.
+        for trials in (self.trials, family.trials):
+            insort(trials, trial, key=lambda one: self._places[one.candidate.key])
+        for number, one in enumerate(self.trials):
+            one.number = number
         for outclassed in sorted(family.trials, key=merit)[_POOLED:]:
             outclassed.predictions = outclassed.outer = None

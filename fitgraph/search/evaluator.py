@@ -4,9 +4,11 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent import futures
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,8 +22,9 @@ from .space import Candidate
 from .trial import Judge, Trial
 from .workspace import Job, OutOfTime, Predicted, Workspace
 
-_RECENT_BYTES = 300 * 2**20
+_RECENT_BYTES = 150 * 2**20
 _SLOW_SECONDS = 1.0
+_OVERLAPPED_CELLS = 10**8  # held by the open fits of one candidate
 
 Order = tuple[Candidate, Sequence[Judge]]
 
@@ -35,8 +38,8 @@ class Store(Protocol):
 
 
 class Evaluator:
-    def __init__(self, runner: Runner, store: Store | None) -> None:
-        self.runner, self.store = runner, store
+    def __init__(self, runner: Runner, store: Store | None, cells: int) -> None:
+        self.runner, self.store, self.cells = runner, store, cells
         self.deadline: Callable[[], float] = lambda: np.inf
         self.fits = 0
         self._lock = threading.Lock()
@@ -48,13 +51,15 @@ class Evaluator:
             yield from ((order, self._trials(*order)) for order in orders)
             return
         # Enough candidates at once to keep the workers busy, and no more: their predictions are large.
-        window = 1 + -(-2 * self.runner.workers // fits_each)
+        window = -(-2 * self.runner.workers // fits_each) + (self.cells * fits_each < _OVERLAPPED_CELLS)
         pending: deque[tuple[Order, Future[list[Trial] | None]]] = deque()
         pool = ThreadPoolExecutor(window, "fitgraph-score")
         try:
             for order in orders:
                 pending.append((order, pool.submit(self._trials, *order)))
-                while len(pending) >= window:
+                if len(running := [future for _, future in pending if not future.done()]) >= window:
+                    futures.wait(running, return_when=futures.FIRST_COMPLETED)
+                while pending and pending[0][1].done():
                     yield pending[0][0], pending.popleft()[1].result()
             yield from ((order, future.result()) for order, future in pending)
         finally:
@@ -147,8 +152,9 @@ class Evaluator:
 
     def predictions(self, candidate: Candidate, part: Part, point: int) -> Callable[[], Array]:
         points = point + 1 if candidate.stops_early else len(candidate.points)
-        wait = self.start(candidate, part.training_set, points, finishing=True)
-        return lambda: wait().predictions[point, part.scored].copy()
+        waits = [self.start(candidate, part.training_set, points, finishing=True)]
+        # The rest of the path is let go once this point is read.
+        return cache(lambda: waits.pop()().predictions[point, part.scored].copy())
 
     def has_time(self, seconds: float) -> bool:
         return time.time() + seconds / self.runner.workers < self.deadline()

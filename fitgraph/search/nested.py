@@ -68,10 +68,9 @@ def _next_orders(searches: list[StudySearch]) -> list[Order]:
     for search in searches:
         for number, candidate in search.propose():
             wanted.setdefault(candidate.key, []).append(search)
-            cost = search.families[candidate.family.name].space.seconds(candidate)
-            ranked.setdefault(
-                candidate.key, (number, cost / (20 if candidate.family.name == "boosting" else 1), candidate)
-            )
+            space = search.families[candidate.family.name].space
+            cost = space.seconds(candidate) / space.promise
+            ranked.setdefault(candidate.key, (number, cost, candidate))
     keys = sorted(ranked, key=lambda key: ranked[key][:2]) if searches[0].budget.timed else list(ranked)
     return [(ranked[key][2], [search.judge for search in wanted[key]]) for key in keys]
 

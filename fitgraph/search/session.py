@@ -96,6 +96,6 @@ def open_session(plan: Plan, store: Store | None = None, progress: Progress | No
     studies, findings = _sampled(plan)
     judges = _judges(plan, studies, "study")
     with open_runner(workspace, settings.jobs or cpu_count(), settings.dask) as runner:
-        evaluator = Evaluator(runner, store)
         rows = min(len(plan.development), SEARCH_ROWS)
+        evaluator = Evaluator(runner, store, rows * len(plan.data.schema.columns))
         yield Session(plan, workspace, evaluator, judges, rows, findings, ends, progress or (lambda *_: None))

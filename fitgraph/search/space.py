@@ -76,11 +76,11 @@ def measure_shape(data: Dataset, rows: Array, planned_rows: int) -> Shape:
 class Space:
     def __init__(self, request: Request, shape: Shape, seed: int) -> None:
         self.request, self.family, self.shape, self.seed = request, request.family, shape, seed
-        self.parameters = request.parameters
+        self.parameters, self.promise = request.parameters, self.family.promise(shape)
         defaults = dict(self.family.defaults(shape, {}))
         customised = bool(set(request.given) - {"noise"})
         if customised:
-            defaults |= {p.name: [p.plain] for p in self.family.parameters if p.plain is not None}
+            defaults |= {name: [value] for name, value in self.family.plain_values.items()}
         elif self.family.parameters and shape.columns > max(30, shape.rows / 2):
             defaults["features"] = [*up_to(_FEATURES, shape.columns / 2), shape.columns]
         values = {**defaults, **request.given}

@@ -19,6 +19,7 @@ from .space import Candidate
 
 _LEAST_STEPS = 30  # rounds or epochs; before that a fit may only be slow to start
 _PROGRESS = 0.9995
+_SMOOTH_ROWS = 1000
 
 
 @dataclass
@@ -90,7 +91,9 @@ class Judge:
             losses = scorer.loss(scorer.measure(predictions, scorer.tune(predictions, self.truth), self.truth).value)
             better = np.flatnonzero(losses[1:] < np.fmin.accumulate(losses)[:-1] * _PROGRESS)
             last_progress = max(last_progress, better[-1] + 1 if len(better) else 0)
-        return int(min(total, max(read, last_progress + 1 + (candidate.family.patience or 0))))
+        # Late on a path, each point costs a third of all before it, and the curve is smooth.
+        patience = (candidate.family.patience or 0) - (last_progress >= total // 2 and len(self.truth.y) > _SMOOTH_ROWS)
+        return int(min(total, max(read, last_progress + 1 + patience)))
 
     def trial(self, candidate: Candidate, fitted: dict[str, Array], points: int) -> Trial:
         scorer, classes = self.scorer, self.scorer.classes

@@ -19,7 +19,7 @@ from .augment import with_function, with_noise
 from .schedule import TrainingSet
 from .space import Candidate
 
-_PREPARED_BYTES = 600 * 2**20
+_PREPARED_BYTES = 400 * 2**20
 _OPEN_FITS = 256
 
 
@@ -140,9 +140,11 @@ class Workspace:
             constant = Constant(shares if classes > 2 or not classes else shares[-1])
             path: Path = Walk(((constant, None) for _ in job.candidate.points), watched)
         else:
-            order = np.argsort(sources, kind="stable")
+            order, flagged = np.argsort(sources, kind="stable"), sources[quantities:]
+            categories = np.intersect1d(flagged, self.schema.sources("category") if data.preparation else [])
+            levels = [quantities + np.flatnonzero(flagged == source) for source in categories]
             training = Training(
-                x, y, weights, watched, quantities, classes, self.seed, self.quantile, order,
+                x, y, weights, watched, quantities, classes, self.seed, self.quantile, levels, order,
                 lambda: self._check_time(deadline[0]),
             )  # fmt: skip
             own = {name: value for name, value in params.items() if name not in ("features", "noise")}
