@@ -1,17 +1,19 @@
-"""Each feature at a usual size and at ten times that, to find what grows faster than the job needs."""
+"""Each feature through each interface, at a usual size and at ten times that."""
 
-from pathlib import Path
+import subprocess
+from contextlib import suppress
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
-import fitgraph
 from fitgraph.families.registry import FAMILIES
 
+from . import services
 from .common import generated, header, row, timed
 
-RIDGE = {"families": {"ridge": {"degree": [1, 2]}}, "diagnose": False}
+INTERFACES = (services.through_select, services.through_flow, services.through_command)
+RIDGE = {"families": {"ridge": {"degree": [1, 2]}}}
 SCHEMES = {
     "kfold": {},
     "repeats": {"repeats": 3},
@@ -33,36 +35,58 @@ WRITERS = {
 }
 
 
-def works(rows, folder):
+def cases(rows, folder):
+    """Each feature's name and settings."""
     frame, classes, number = generated(rows, 10), generated(rows, 10, True), np.arange(rows)
     roles = {"g": number % (rows // 10), "t": pd.to_datetime(number * 900 // rows, unit="D"), "w": 1.0 + number % 3}
+
+    def case(name, table, settings, form="parquet"):
+        WRITERS[form](table, path := f"{folder}/{name} {rows}.{form}")
+        return name, {"data": path, "target": "y", "diagnose": False, **settings}
+
     for name, family in FAMILIES.items():
-        if name != "torch_mlp":
-            table, given = classes if family.classification else frame, {"families": [name], "trials": 1}
-            yield (
-                name,
-                lambda t=table, given=given: fitgraph.select(t, "y", validation="holdout", diagnose=False, **given),
-            )
+        if not family.unavailable():
+            settings = {"families": [name], "trials": 1, "validation": "holdout"}
+            yield case(name, classes if family.classification else frame, settings)
     for name, settings in SCHEMES.items():
         table = frame.assign(**{column: values for column, values in roles.items() if column in settings.values()})
-        yield name, lambda t=table, settings=settings: fitgraph.select(t, "y", **RIDGE | settings)
+        yield case(name, table, RIDGE | settings)
     for metric in ("f1", "roc_auc"):
-        yield (
-            metric,
-            lambda m=metric: fitgraph.select(classes, "y", families=["tree"], trials=1, metric=m, diagnose=False),
-        )
-    for form, write in WRITERS.items():
-        write(frame, path := Path(folder, f"{rows}.{form}"))
-        yield form, lambda path=path: fitgraph.select(path, "y", **RIDGE)
-    yield "figures and report", lambda: fitgraph.select(frame, "y", **RIDGE).save(Path(folder, "out"))
+        yield case(metric, classes, {"families": ["tree"], "trials": 1, "metric": metric})
+    for form in ("csv.gz", "jsonl", "xlsx"):
+        yield case(form, frame, RIDGE, form)
+    yield case("named", frame, RIDGE | {"name": f"named {rows}"})
+    yield case("three boosted trials", frame, {"families": ["boosting"], "trials": 3})
+
+
+def report(name, sizes, folder, interfaces=INTERFACES):
+    def seconds(through):
+        return [timed(lambda settings=settings: through(settings, folder))[0] for settings in sizes]
+
+    row(name, *("{:.2f} → {:.2f}".format(*seconds(through)) if through in interfaces else "" for through in INTERFACES))
+
+
+def resumed(settings, folder):
+    """The seconds of a whole command, and of the same after a kill at three fifths of that."""
+    whole = timed(lambda: services.through_command(settings, folder))[0]
+    with suppress(subprocess.TimeoutExpired):
+        services.through_command(settings, folder, kill_after=0.6 * whole)
+    return whole, timed(lambda: services.through_command(settings, folder))[0]
 
 
 def main(rows=2000):
-    header("feature", f"{int(rows):,} rows, s", "ten times as many, s", "growth")
-    with TemporaryDirectory() as folder:
-        for (name, small), (_, large) in zip(works(int(rows), folder), works(10 * int(rows), folder)):
-            usual, tenfold = timed(small, 2)[0], timed(large)[0]
-            row(name, usual, tenfold, f"{tenfold / usual:.1f}×")
-    header("default selection", "one core, s", "two cores, s", "ratio")
-    one, two = (timed(lambda n=n: fitgraph.select(generated(int(rows), 10), "y", jobs=n))[0] for n in (1, 2))
-    row(f"{int(rows):,} × 10", one, two, one / two)
+    with TemporaryDirectory() as folder, services.prefect_server(folder):
+        small, large = (dict(cases(size, folder)) for size in (int(rows), 10 * int(rows)))
+        sizes = {name: (small[name], large[name]) for name in small}
+        services.through_flow(small["boosting"], folder)  # imports, and the stores' migrations
+        header(f"seconds at {int(rows):,} → {10 * int(rows):,} rows", "`select()`", "flow", "command")
+        for name in sizes:
+            report(name, sizes[name], folder)
+        with services.mlflow_server(folder):
+            report("kfold, logged to a server", sizes["kfold"], folder, INTERFACES[1:])
+        with services.dask_cluster() as address:
+            services.through_select(small["boosting"] | {"dask": address}, folder)  # the workers' imports
+            report("the same trials on Dask", [s | {"dask": address} for s in sizes["three boosted trials"]], folder)
+        header("resuming", "whole command, s", "after a kill at three fifths, s")
+        for size, settings in zip(("usual size", "ten times that"), sizes["three boosted trials"]):
+            row(size, *resumed(settings, folder))

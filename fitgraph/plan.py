@@ -89,6 +89,11 @@ class Plan:
         return self.studies[:-1]
 
     @property
+    def averages(self) -> bool:
+        settings = self.settings
+        return settings.families is None and settings.rule == "best" if settings.average is None else settings.average
+
+    @property
     def refits_all(self) -> bool:
         wanted = self.settings.refit or ("all" if self.settings.time else "development")
         return wanted == "all" and len(self.development) < len(self.data)

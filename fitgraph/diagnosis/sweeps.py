@@ -37,16 +37,18 @@ def sweep_families(bench: Bench) -> dict[str, list[Sweep]]:
         best, search = choice.picks[0], bench.searched.final.search.families[family]
         tried = [trial for trial in search.trials if not trial.error]
         sweeps[family] = [Sweep(best, search.space, tried, len(bench.judge.parts))]
-        lines = _lines(search.space, best)
+        costs = {one: search.space.seconds(up_to_point(one, best)) for one in _lines(search.space, best)}
+        named, is_chosen = search.space.request.named, family == bench.chosen.family
+        share = 0.3 if named else 0.1 if is_chosen else 0.02
+        # The chosen family is always drawn, if need be without its dearest settings.
+        while is_chosen and not named and len(costs) > 1 and sum(costs.values()) > bench.allowance(share):
+            del costs[max(costs, key=costs.__getitem__)]
+        lines, seconds = list(costs), sum(costs.values())
         reached = {t.candidate.key for t in search.trials if t.error or len(t.validation) > best.point}
         missing = [candidate for candidate in lines if candidate.key not in reached]
-        seconds, share = (
-            sum(search.space.seconds(up_to_point(one, best)) for one in lines),
-            0.1 if family == bench.chosen.family else 0.02,
-        )
-        if not missing or (seconds > bench.allowance(share) and not (search.space.request.named or share > 0.02)):
+        if not missing or (seconds > bench.allowance(share) and not (named or is_chosen)):
             continue
-        judge = bench.within(bench.judge, seconds, 0.3 if search.space.request.named else share)
+        judge = bench.within(bench.judge, seconds, share)
         whole = judge is bench.judge
         trials = bench.run([(up_to_point(candidate, best), [judge]) for candidate in (missing if whole else lines)])
         sweeps[family].append(Sweep(best, search.space, [*tried * whole, *filter(None, trials)], len(judge.parts)))

@@ -1,7 +1,6 @@
 """Fits a candidate once for each training set, and lets every study that wants it read the fits."""
 
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
@@ -40,7 +39,7 @@ class Store(Protocol):
 class Evaluator:
     def __init__(self, runner: Runner, store: Store | None, cells: int) -> None:
         self.runner, self.store, self.cells = runner, store, cells
-        self.deadline: Callable[[], float] = lambda: np.inf
+        self.deadline: Callable[[Candidate], float] = lambda _: np.inf
         self.fits = 0
         self._lock = threading.Lock()
         self._recent: Any = LRUCache(_RECENT_BYTES, lambda predictions: predictions.nbytes)
@@ -130,7 +129,9 @@ class Evaluator:
         self, candidate: Candidate, rows: TrainingSet, points: int, finishing: bool = False
     ) -> Callable[[], Predicted]:
         """Starts one fit, unless its predictions are known. `finishing` work ignores the deadline."""
-        job = Job(candidate, rows) if finishing else Job(candidate, rows, self.deadline(), candidate.stops_early)
+        job = (
+            Job(candidate, rows) if finishing else Job(candidate, rows, self.deadline(candidate), candidate.stops_early)
+        )
         with self._lock:
             known = self._recent.get(job.key)
         if known is None and self.store:
@@ -155,6 +156,3 @@ class Evaluator:
         waits = [self.start(candidate, part.training_set, points, finishing=True)]
         # The rest of the path is let go once this point is read.
         return cache(lambda: waits.pop()().predictions[point, part.scored].copy())
-
-    def has_time(self, seconds: float) -> bool:
-        return time.time() + seconds / self.runner.workers < self.deadline()

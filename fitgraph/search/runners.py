@@ -59,11 +59,16 @@ class _Threads(_Inline):
     def __init__(self, workspace: Workspace, pool: ThreadPoolExecutor, workers: int) -> None:
         super().__init__(workspace)
         self.pool, self.workers, self.one_at_a_time = pool, workers, threading.Lock()
+        self.cores = threading.Semaphore(workers)  # a fit outside the pool takes one too
 
     def submit(self, place: str, work: Callable[..., T], *args: Any) -> Callable[[], T]:
+        def on_a_core() -> T:
+            with self.cores:
+                return work(self.workspace, *args)
+
         if isinstance(args[0], Job) and not args[0].candidate.python_bound:
-            return self.pool.submit(work, self.workspace, *args).result
-        with self.one_at_a_time:
+            return self.pool.submit(on_a_core).result
+        with self.one_at_a_time, self.cores:
             return super().submit(place, work, *args)
 
 

@@ -19,6 +19,7 @@ from .trial import Judge
 from .workspace import Workspace
 
 SEARCH_ROWS = 200_000
+_TIMED_ROWS, _ROWS_PER_SECOND = 50_000, 500  # under a time limit: at least these, and more for each core-second
 _SCORED_CELLS = 100_000  # rows x classes that a study scores; enough to rank candidates
 
 Progress = Callable[[str, float], None]
@@ -59,12 +60,13 @@ def _judges(plan: Plan, studies: list[Study], label: str) -> list[Judge]:
     ]
 
 
-def _sampled(plan: Plan) -> tuple[list[Study], list[Finding]]:
-    """On a large table the studies search on a fixed random share of their rows."""
-    rows, outputs = len(plan.development), max(1, plan.data.classes / 4)
-    trained, scored = SEARCH_ROWS / rows, max(_SCORED_CELLS / outputs, 10_000) / rows
-    if scored >= 1:
-        return plan.studies, []
+def _sampled(plan: Plan, workers: int) -> tuple[list[Study], int, list[Finding]]:
+    """On a large table the studies search on a fixed random share of their rows; also, how many train."""
+    rows, outputs, limit = len(plan.development), max(1, plan.data.classes / 4), plan.settings.time_limit
+    if (most_scored := max(_SCORED_CELLS / outputs, 10_000)) >= rows:
+        return plan.studies, rows, []
+    most_trained = min(rows, SEARCH_ROWS, max(_TIMED_ROWS, int(limit * workers * _ROWS_PER_SECOND)) if limit else rows)
+    trained, scored = most_trained / rows, min(most_scored, most_trained) / rows
     lots = np.random.default_rng([plan.settings.seed, 4]).random(len(plan.data))
     studies = [
         replace(study, splits=[
@@ -74,10 +76,10 @@ def _sampled(plan: Plan) -> tuple[list[Study], list[Finding]]:
         for study in plan.studies
     ]  # fmt: skip
     message = (
-        f"Candidates were trained on {min(trained, 1):.0%} and compared on {scored:.0%} of each study's rows. "
+        f"Candidates were trained on {trained:.0%} and compared on {scored:.0%} of each study's rows. "
         "The nested estimate and the shipped model use all of theirs."
     )
-    return studies, [Finding("search_sampled", message)]
+    return studies, most_trained, [Finding("search_sampled", message)]
 
 
 def workspace_of(plan: Plan) -> Workspace:
@@ -93,9 +95,8 @@ def workspace_of(plan: Plan) -> Workspace:
 def open_session(plan: Plan, store: Store | None = None, progress: Progress | None = None) -> Iterator[Session]:
     settings, workspace = plan.settings, workspace_of(plan)
     ends = time.time() - plan.seconds + (settings.time_limit or np.inf)
-    studies, findings = _sampled(plan)
-    judges = _judges(plan, studies, "study")
     with open_runner(workspace, settings.jobs or cpu_count(), settings.dask) as runner:
-        rows = min(len(plan.development), SEARCH_ROWS)
+        studies, rows, findings = _sampled(plan, runner.workers)
+        judges = _judges(plan, studies, "study")
         evaluator = Evaluator(runner, store, rows * len(plan.data.schema.columns))
         yield Session(plan, workspace, evaluator, judges, rows, findings, ends, progress or (lambda *_: None))

@@ -19,7 +19,7 @@ from .space import Candidate
 
 _LEAST_STEPS = 30  # rounds or epochs; before that a fit may only be slow to start
 _PROGRESS = 0.9995
-_SMOOTH_ROWS = 1000
+_SMOOTH_ROWS, _SLOW_ROWS = 1000, 20_000
 
 
 @dataclass
@@ -84,6 +84,8 @@ class Judge:
         if not candidate.stops_early:
             return total
         least = int(np.searchsorted(next(iter(candidate.path.values())), _LEAST_STEPS)) + 1
+        if len(self.truth.y) > _SLOW_ROWS:
+            least = min(least, read + 4)  # in steps, so that a time limit leaves something
         if not read or read == total:
             return min(total, max(read, least))
         predictions, last_progress = self.pooled(fitted, slice(read)), 0
@@ -93,7 +95,7 @@ class Judge:
             last_progress = max(last_progress, better[-1] + 1 if len(better) else 0)
         # Late on a path, each point costs a third of all before it, and the curve is smooth.
         patience = (candidate.family.patience or 0) - (last_progress >= total // 2 and len(self.truth.y) > _SMOOTH_ROWS)
-        return int(min(total, max(read, last_progress + 1 + patience)))
+        return int(min(total, max(read, least, last_progress + 1 + patience)))
 
     def trial(self, candidate: Candidate, fitted: dict[str, Array], points: int) -> Trial:
         scorer, classes = self.scorer, self.scorer.classes
