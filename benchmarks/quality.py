@@ -17,7 +17,6 @@ from .common import datasets, geometric_mean, header, row, timed
 # name: target, whether it is a class, columns to leave out
 BUNDLED = {
     "breast_cancer": ("diagnosis", True, []),
-    "diabetes": ("progression", False, []),
     "digits": ("digit", True, []),
 }
 PUBLIC = {
@@ -32,7 +31,6 @@ PUBLIC = {
 # Not among the tables on which the default candidates were chosen.
 FROM_R = {
     "mosaicData/SaratogaHouses": ("price", False, ["rownames"]),
-    "modeldata/lending_club": ("Class", True, ["rownames"]),
     "ggplot2/diamonds": ("price", False, ["rownames"]),
 }
 

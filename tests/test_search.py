@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fitgraph import InputError, ModelSelector
 from fitgraph.flows.flags import given_settings, parse
-from fitgraph.search import session
+from fitgraph.search import session, trial
 from fitgraph.settings import make_settings
 
 
@@ -86,6 +86,21 @@ def test_a_sampled_search_still_estimates_and_ships_on_all_rows(monkeypatch):
     sampled = select(table(rows=15_000), **search)
     assert "search_sampled" in codes(sampled)
     pd.testing.assert_frame_equal(sampled.predictions, whole.predictions)
+
+
+@pytest.mark.parametrize(("limit", "share"), [(None, "100%"), (600, "50%"), (150, "25%")])
+def test_a_shorter_time_limit_searches_a_large_table_on_fewer_rows(monkeypatch, limit, share):
+    for name, value in {"_SCORED_CELLS": 1000, "_TIMED_ROWS": 3000, "_ROWS_PER_SECOND": 10}.items():
+        monkeypatch.setattr(session, name, value)
+    result = select(table(rows=12_000), families={"ridge": {"degree": 2, "lambda": 1}}, test_size=0, time_limit=limit)
+    assert f"trained on {share}" in codes(result)["search_sampled"]
+
+
+def test_reading_a_path_in_steps_stops_at_the_same_point(monkeypatch):
+    search = {"families": {"boosting": {"leaves": 4, "lambda": 1}, "mlp": {"width": 8, "layers": 1, "lambda": 1}}}
+    at_once = select(table(noise=2), **search)
+    monkeypatch.setattr(trial, "_SLOW_ROWS", 0)
+    pd.testing.assert_frame_equal(select(table(noise=2), **search).trials, at_once.trials)
 
 
 def test_augmentation_sees_training_rows_only():

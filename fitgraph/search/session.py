@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 from joblib import cpu_count
 
 from ..findings import Finding
@@ -93,6 +94,7 @@ def workspace_of(plan: Plan) -> Workspace:
 
 @contextmanager
 def open_session(plan: Plan, store: Store | None = None, progress: Progress | None = None) -> Iterator[Session]:
+    pa.default_memory_pool().release_unused()  # it would sit on twice the file's size, which the fits now need
     settings, workspace = plan.settings, workspace_of(plan)
     ends = time.time() - plan.seconds + (settings.time_limit or np.inf)
     with open_runner(workspace, settings.jobs or cpu_count(), settings.dask) as runner:

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -180,6 +179,7 @@ class Workspace:
             x = preparation.fit_transform(self.schema, inputs, y, len(classes.present), weights, self.seed)
             watched_x = preparation.transform(watched) if len(watched) else x[:0]
             prepared = _Prepared(preparation, x, watched_x, y, weights, classes)
-        with self._lock, suppress(ValueError):  # too large to keep
-            self._prepared[rows.key, as_frame] = prepared
+        if prepared.__sizeof__() < _PREPARED_BYTES / 4:  # a larger one would be pushed out before its next use
+            with self._lock:
+                self._prepared[rows.key, as_frame] = prepared
         return prepared
