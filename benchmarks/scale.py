@@ -9,10 +9,10 @@ from .common import COMMAND, generated, header, row, step_seconds, timed
 from .reading import write
 
 
-def main():
+def main(*sizes):
     header("rows", "seconds", "peak memory, GB", "steps of over 2 s")
     with TemporaryDirectory() as folder:
-        for rows in (100_000, 1_000_000):
+        for rows in map(int, sizes or (100_000, 1_000_000)):
             write(generated(rows, 49).round(5), path := Path(folder, "t.csv"))
             options = {"cwd": folder, "env": os.environ | {"FITGRAPH_HOME": folder}, "stdout": subprocess.DEVNULL}
             process = subprocess.Popen([COMMAND, "run", path, "--target", "y"], **options)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
+import psutil
 from cachetools import LRUCache
 
 from ..families.base import Path, Training, Walk
@@ -179,7 +180,11 @@ class Workspace:
             x = preparation.fit_transform(self.schema, inputs, y, len(classes.present), weights, self.seed)
             watched_x = preparation.transform(watched) if len(watched) else x[:0]
             prepared = _Prepared(preparation, x, watched_x, y, weights, classes)
-        if prepared.__sizeof__() < _PREPARED_BYTES / 4:  # a larger one would be pushed out before its next use
-            with self._lock:
+        with self._lock:
+            if prepared.__sizeof__() < _PREPARED_BYTES / 4:
                 self._prepared[rows.key, as_frame] = prepared
+            else:  # it would be pushed out before its next use, and its fit needs the room
+                self._prepared.clear()
+                if hasattr(psutil, "heap_trim"):  # not with musl
+                    psutil.heap_trim()
         return prepared
