@@ -32,8 +32,14 @@ def test_studies_start_alike_and_go_on_by_their_own_scores():
     assert (signal.nunique() == 9).all()
 
 
-def test_a_time_limit_that_has_passed_still_gives_every_study_one_model():
-    result = select(table(), time_limit=1e-3, diagnose=True)
+def test_a_time_limit_cuts_even_the_first_path_short():
+    result = select(table(noise=0.01), families=["boosting"], time_limit=1e-3)
+    assert result.trials["rounds"].max() == 30 and np.isfinite(nested(result))
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_time_limit_that_has_passed_still_gives_every_study_one_model(jobs):
+    result = select(table(), time_limit=1e-3, diagnose=True, jobs=jobs)
     assert "time_limit" in codes(result) and np.isfinite(nested(result))
     assert result.trials.groupby("study", sort=False)["trial"].nunique().tolist() == [1] * 6
 

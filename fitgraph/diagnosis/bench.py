@@ -61,7 +61,7 @@ class Bench:
     def run(self, orders: list[Order]) -> list[Trial | None]:
         """The first judge's trial for each order; None if it failed or the time limit passed."""
         deadline = self.session.ends - 0.01 * (self.session.plan.settings.time_limit or 0)
-        self.session.evaluator.deadline = lambda _: deadline
+        self.session.evaluator.deadline = lambda *_: deadline
         if time.time() > deadline:
             return [None] * len(orders)
         done = self.session.evaluator.run(orders, len(orders[0][1][0].parts) if orders else 1)

@@ -24,8 +24,12 @@ class Clock:
         self.reserve, self.cut_offs = 0.0, dict[str, float]()
         session.evaluator.deadline = self.deadline
 
-    def deadline(self, candidate: Candidate | None = None) -> float:
-        if not all(any(not trial.error for trial in search.trials) for search in self.searches):
+    @property
+    def has_model(self) -> bool:
+        return all(any(not trial.error for trial in search.trials) for search in self.searches)
+
+    def deadline(self, candidate: Candidate | None = None, has_points: bool = False) -> float:
+        if not (self.has_model or has_points):
             return np.inf  # there must be one model to show
         return min(self._end - self.reserve, self.cut_offs.get(candidate.key, np.inf) if candidate else np.inf)
 

@@ -39,7 +39,8 @@ class Store(Protocol):
 class Evaluator:
     def __init__(self, runner: Runner, store: Store | None, cells: int) -> None:
         self.runner, self.store, self.cells = runner, store, cells
-        self.deadline: Callable[[Candidate], float] = lambda _: np.inf
+        # For a candidate, given whether part of its path has been read.
+        self.deadline: Callable[[Candidate, bool], float] = lambda *_: np.inf
         self.fits = 0
         self._lock = threading.Lock()
         self._recent: Any = LRUCache(_RECENT_BYTES, lambda predictions: predictions.nbytes)
@@ -98,7 +99,8 @@ class Evaluator:
                 for part in judge.parts:
                     if wanted[judge] > len(fitted.get(part.training_set.key, ())):
                         needed[part.training_set] = max(wanted[judge], needed.get(part.training_set, 0))
-            waits = {rows.key: self.start(candidate, rows, points) for rows, points in needed.items()}
+            deadline, keep = self.deadline(candidate, all(read.values())), candidate.stops_early
+            waits = {rows.key: self.start(Job(candidate, rows, deadline, keep), n) for rows, n in needed.items()}
             try:
                 for key, wait in waits.items():
                     try:
@@ -125,20 +127,15 @@ class Evaluator:
             trials.append(trial)
         return trials
 
-    def start(
-        self, candidate: Candidate, rows: TrainingSet, points: int, finishing: bool = False
-    ) -> Callable[[], Predicted]:
-        """Starts one fit, unless its predictions are known. `finishing` work ignores the deadline."""
-        job = (
-            Job(candidate, rows) if finishing else Job(candidate, rows, self.deadline(candidate), candidate.stops_early)
-        )
+    def start(self, job: Job, points: int) -> Callable[[], Predicted]:
+        """Starts one fit, unless its predictions are known."""
         with self._lock:
             known = self._recent.get(job.key)
         if known is None and self.store:
             known = self.store.get(repr(job.key))
         if known is not None and len(known) >= points:
             return lambda: Predicted(known, 0.0, 0)
-        wait = self.runner.submit(rows.key, Workspace.predict, job, points)
+        wait = self.runner.submit(job.training_set.key, Workspace.predict, job, points)
 
         def finish() -> Predicted:
             predicted = wait()
@@ -153,6 +150,6 @@ class Evaluator:
 
     def predictions(self, candidate: Candidate, part: Part, point: int) -> Callable[[], Array]:
         points = point + 1 if candidate.stops_early else len(candidate.points)
-        waits = [self.start(candidate, part.training_set, points, finishing=True)]
+        waits = [self.start(Job(candidate, part.training_set), points)]
         # The rest of the path is let go once this point is read.
         return cache(lambda: waits.pop()().predictions[point, part.scored].copy())

@@ -44,7 +44,10 @@ def nested_search(session: Session) -> Searched:
     searches = [StudySearch(plan, judge, budget) for judge in session.judges]
     clock = Clock(session, searches)
     by_judge = {search.judge: search for search in searches}
-    while orders := _next_orders(searches):
+    waiting: list[Order] = []
+    while orders := waiting or _next_orders(searches):
+        # Until there is a model the limit cannot stop a candidate, so those run alone.
+        orders, waiting = (orders[:1], orders[1:]) if budget.timed and not clock.has_model else (orders, [])
         for (candidate, judges), trials in session.evaluator.run(clock.in_time(orders), session.fits_each):
             if trials is None:
                 clock.skipped += 1
