@@ -13,6 +13,8 @@ from . import services
 from .common import generated, header, row, timed
 
 INTERFACES = (services.through_select, services.through_flow, services.through_command)
+# The command adds only its start to the flow, so a few features show it.
+BY_COMMAND = ("kfold", "time", "diagnose", "csv.gz", "xlsx", "named", "a boosted trial")
 RIDGE = {"families": {"ridge": {"degree": [1, 2]}}}
 SCHEMES = {
     "kfold": {},
@@ -47,7 +49,13 @@ def cases(rows, folder):
     for name, family in FAMILIES.items():
         if not family.unavailable():
             settings = {"families": [name], "trials": 1, "validation": "holdout"}
-            yield case(name, classes if family.classification else frame, settings)
+            table = classes if family.classification else frame
+            # A kernel's cost grows at least with the square of the rows.
+            yield case(
+                "svm, on a quarter of the rows" if name == "svm" else name,
+                table[: rows // 4 if name == "svm" else rows],
+                settings,
+            )
     for name, settings in SCHEMES.items():
         table = frame.assign(**{column: values for column, values in roles.items() if column in settings.values()})
         yield case(name, table, RIDGE | settings)
@@ -56,7 +64,7 @@ def cases(rows, folder):
     for form in ("csv.gz", "jsonl", "xlsx"):
         yield case(form, frame, RIDGE, form)
     yield case("named", frame, RIDGE | {"name": f"named {rows}"})
-    yield case("three boosted trials", frame, {"families": ["boosting"], "trials": 3})
+    yield case("a boosted trial", frame, {"families": ["boosting"], "trials": 1})
 
 
 def report(name, sizes, folder, interfaces=INTERFACES):
@@ -81,12 +89,12 @@ def main(rows=2000):
         services.through_flow(small["boosting"], folder)  # imports, and the stores' migrations
         header(f"seconds at {int(rows):,} → {10 * int(rows):,} rows", "`select()`", "flow", "command")
         for name in sizes:
-            report(name, sizes[name], folder)
+            report(name, sizes[name], folder, INTERFACES if name in BY_COMMAND else INTERFACES[:2])
         with services.mlflow_server(folder):
             report("kfold, logged to a server", sizes["kfold"], folder, INTERFACES[1:])
         with services.dask_cluster() as address:
             services.through_select(small["boosting"] | {"dask": address}, folder)  # the workers' imports
-            report("the same trials on Dask", [s | {"dask": address} for s in sizes["three boosted trials"]], folder)
+            report("the same trial on Dask", [s | {"dask": address} for s in sizes["a boosted trial"]], folder)
         header("resuming", "whole command, s", "after a kill at three fifths, s")
-        for size, settings in zip(("usual size", "ten times that"), sizes["three boosted trials"]):
+        for size, settings in zip(("usual size", "ten times that"), sizes["a boosted trial"]):
             row(size, *resumed(settings, folder))

@@ -1,5 +1,6 @@
 """Servers on loopback for the benchmarks, and each interface as a function of the settings."""
 
+import logging
 import os
 import socket
 import subprocess
@@ -62,6 +63,7 @@ def mlflow_server(folder):
 def dask_cluster():
     from distributed import LocalCluster
 
+    logging.getLogger("distributed").setLevel(logging.ERROR)
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
         yield cluster.scheduler_address
 
