@@ -1,4 +1,5 @@
 # Polynomial degree and lambda on a noisy curve.
 data: example:curve
 target: y
-families: [ridge]
+families:
+  ridge: {degree: {low: 1, high: 15}}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .estimate import Assessment, Estimate, Scored, assess
-from .families.own import Own
+from .families.base import Family
 from .families.registry import FAMILIES
 from .model.arrays import Array
 from .model.decision import Decision
@@ -20,7 +20,7 @@ from .scoring.intervals import Spread
 from .scoring.scorer import Scorer
 from .search.augment import as_positions
 from .search.choice import Choice
-from .search.requests import imported
+from .search.requests import imported, own_family
 from .search.runners import quiet_single_threads
 from .search.schedule import unwatched
 from .search.session import Session
@@ -49,6 +49,7 @@ def recipe_of(plan: Plan, choice: Choice) -> dict[str, Any]:
                 "point": pick.point,
                 "share": pick.share,
                 "sharpness": pick.sharpness,
+                "bounded": pick.trial.candidate.bounded,
             }
             for pick in choice.picks
         ],
@@ -59,6 +60,7 @@ def recipe_of(plan: Plan, choice: Choice) -> dict[str, Any]:
         ],
         "offered": [name for name, kind in data.kinds.items() if kind != "target"],
         "id": data.roles.single.get("id"),
+        "time": data.schema.time,
         "seed": plan.settings.seed,
         "quantile": plan.problem.scorer.quantile,
         "augment": augment and plain(augment.function),
@@ -115,22 +117,21 @@ def refit(recipe: dict[str, Any], frame: pd.DataFrame, y: Any, weights: Any) -> 
             columns[index] = replace(column, levels=levels)
     members, function = recipe["members"], imported(recipe["augment"])
     families = [
-        FAMILIES[m["family"]] if m["estimator"] is None else Own(m["family"], m["estimator"], []) for m in members
+        FAMILIES[m["family"]] if m["estimator"] is None else own_family(m["family"], m["estimator"], m["params"])
+        for m in members
     ]
-    schema = Schema(columns, keeps_frame=bool(function) or any(family.takes_frame for family in families))
+    schema = Schema(columns, bool(function) or any(family.takes_frame for family in families), recipe.get("time"))
     row_weights: Array | None = None if weights is None else np.asarray(weights, dtype=float)
     workspace = Workspace(
         schema, schema.read(frame), as_positions(np.asarray(y), recipe["labels"]), row_weights,
         recipe["labels"], recipe["seed"], recipe["quantile"], function,
     )  # fmt: skip
     rows = unwatched(np.arange(len(frame)))
+
+    def fit(family: Family, member: dict[str, Any]) -> Member:
+        params = family.plain_values | member["params"]
+        candidate = Candidate(family, params, member["path"], bounded=member.get("bounded", False))
+        return replace(workspace.member(Job(candidate, rows), member["point"]), sharpness=member["sharpness"])
+
     with quiet_single_threads():
-        return schema.seen_in(workspace.inputs.codes), [
-            replace(
-                workspace.member(
-                    Job(Candidate(family, family.plain_values | m["params"], m["path"]), rows), m["point"]
-                ),
-                sharpness=m["sharpness"],
-            )
-            for family, m in zip(families, members)
-        ]
+        return schema.seen_in(workspace.inputs.codes), list(map(fit, families, members))

@@ -84,7 +84,7 @@ def _other_settings(bench: Bench) -> Iterator[Idea]:
     """Values beyond the searched range, wherever the best point lies on its edge."""
     chosen, space = bench.chosen, bench.space(bench.chosen.family)
     candidate, family = chosen.trial.candidate, space.family
-    usual = family.defaults(space.shape, candidate.params)
+    usual = space.defaults(candidate.params)
 
     def idea(parameter: Parameter, values: list[Any], higher: bool) -> Iterator[Idea]:
         flexible = higher == (parameter.simpler == "low") if parameter.simpler else None

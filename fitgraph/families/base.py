@@ -10,6 +10,7 @@ import numpy as np
 
 from ..model.arrays import Array
 from ..model.member import Predictor
+from ..model.response import Period
 
 Params = Mapping[str, Any]
 Grid = Mapping[str, Sequence[Any]]
@@ -51,6 +52,8 @@ class Shape:
     classes: int  # 0 for regression
     target_spread: float
     one_unit: bool  # the number columns seem to share a unit
+    log_spread: float | None = None  # of the target's logarithm; None where it has none
+    skewed: bool = False  # the target has a long upper tail, which a logarithm would tame
 
     @property
     def width(self) -> int:
@@ -80,6 +83,7 @@ class Training:
     levels: list[Array]  # for each category that became flags, their columns in x
     table_order: Array  # the columns of x in the order that the user's table has them
     check_time: Callable[[], None]  # raises once the search must stop
+    period: Period | None = None  # set where the model must stay tame outside the range of x
 
     @property
     def target_scale(self) -> tuple[float, float]:

@@ -79,7 +79,7 @@ def default_degrees(shape: Shape, highest: int, work: float) -> list[int]:
 
 def least_squares_problem(data: Training, degree: int) -> tuple[Polynomial, Array, Array, Array]:
     """The terms, their centred and weighted matrix, the matching target, and the intercept."""
-    terms = Polynomial(data.quantities, degree)
+    terms = Polynomial(data.quantities, degree, data.period)
     x, intercept = terms.fit_transform(data.x, data.weights), mean(data.y, data.weights)
     y = data.y - intercept
     if data.weights is not None:

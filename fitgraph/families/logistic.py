@@ -43,7 +43,7 @@ class Logistic(LinearFamily):
 
 
 def _steps(data: Training, degree: int, l1_ratio: float, path: Grid) -> Iterator[Linear]:
-    terms = Polynomial(data.quantities, degree)
+    terms = Polynomial(data.quantities, degree, data.period)
     x, basis = terms.fit_transform(data.x, data.weights), None
     wide = x.shape[1] > len(x)
     if not l1_ratio and (wide or x.shape[1] * (data.classes - 1) > NEWTON_WEIGHTS // 2):

@@ -15,6 +15,7 @@ class Decision:
     shift: Any = None  # added to a number, where too much and too little cost differently
     threshold: Any = None  # the probability above which the positive class is predicted
     costs: Any = None  # actual by predicted class; the cheapest class is predicted
+    floor: Any = None  # the least that a shifted number may be
 
     def at(self, point: int) -> "Decision":
         parts = (getattr(self, part.name) for part in fields(self))
@@ -23,7 +24,8 @@ class Decision:
     def answer(self, predictions: Array, classes: int) -> Array:
         """Numbers, or class positions."""
         if not classes:
-            return predictions if self.shift is None else predictions + np.asarray(self.shift)[..., None]
+            shifted = predictions if self.shift is None else predictions + np.asarray(self.shift)[..., None]
+            return shifted if self.floor is None else np.maximum(shifted, np.asarray(self.floor)[..., None])
         if classes == 2:
             return np.asarray(predictions > np.asarray(0.5 if self.threshold is None else self.threshold)[..., None])
         if self.costs is None:
@@ -32,10 +34,13 @@ class Decision:
 
 
 def sharpen(predictions: Array, sharpness: Any, classes: int) -> Array:
-    """Probabilities with their log-odds multiplied. The likeliest class stays the same."""
+    """Calibrated predictions: numbers multiplied, or probabilities with their log-odds multiplied."""
     if sharpness is None:
         return predictions
-    logs, factor = np.log(np.maximum(predictions, 1e-300)), np.asarray(sharpness)[..., None]
+    factor = np.asarray(sharpness)[..., None]
+    if not classes:
+        return np.asarray(predictions * factor)
+    logs = np.log(np.maximum(predictions, 1e-300))
     if classes > 2:
         return softmax(logs * factor[..., None])
     return sigmoid((logs - np.log(np.maximum(1 - predictions, 1e-300))) * factor)

@@ -9,6 +9,7 @@ import numpy as np
 from .arrays import Array
 from .decision import sharpen
 from .preparation import Preparation
+from .response import Response
 from .schema import Inputs
 
 Predictor = Callable[[Any], Array]
@@ -53,10 +54,14 @@ class Member:
     predictor: Predictor
     classes: Classes
     sharpness: float | None = None
+    response: Response | None = None  # for a numeric target
 
     def predict(self, inputs: Inputs) -> Array:
         x: Any = inputs.frame if self.preparation is None else self.preparation.transform(inputs)
-        raw = self.predictor(x if self.kept is None else x[:, self.kept])
+        x = x if self.kept is None else x[:, self.kept]
+        raw = self.predictor(x)
+        if self.response:
+            raw = self.response(raw, self.response.lengths_beyond(x))
         return sharpen(self.classes.complete(raw), self.sharpness, self.classes.count)
 
     def columns_used(self) -> Array | None:

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from .arrays import Array, mean, spaced
+from .response import Period
 
 _KNOTS, _RANKED_ROWS = 128, 20_000
 _ROWS_AT_ONCE = 4096  # few enough for the processor's cache
@@ -70,12 +71,20 @@ def make_scale(kind: str, least_precision: Any = float) -> Scale:
 
 
 class Polynomial:
-    """Scale, take every product of the quantities up to a degree, and scale again."""
+    """Scale, take every product of the quantities up to a degree, and scale again.
 
-    def __init__(self, quantities: int, degree: int) -> None:
-        self.quantities, self.degree = quantities, degree if quantities else 1
+    With a `period`, it does not explode outside the range of its training rows. There it is mirrored through the
+    range's edge: it goes on as it arrived, for one more width of the range, and further only in time.
+    """
+
+    period: Period | None = None
+
+    def __init__(self, quantities: int, degree: int, period: Period | None = None) -> None:
+        self.quantities, self.degree, self.period = quantities, degree if quantities else 1, period
 
     def fit_transform(self, x: Array, weights: Array | None) -> Array:
+        if self.period:
+            self.low, self.high = x.min(axis=0), x.max(axis=0)
         self.before, self.after = Scale(), Scale()
         scaled = self.before.fit_transform(x, self.quantities, weights)
         if self.degree == 1:
@@ -83,6 +92,16 @@ class Polynomial:
         return self.after.fit_transform(self._terms(scaled), term_count(self.quantities, self.degree), weights)
 
     def __call__(self, x: Array) -> Array:
+        if not self.period or not len(outside := np.flatnonzero(((x < self.low) | (x > self.high)).any(axis=1))):
+            return self._scaled_terms(x)
+        held = np.clip(x, self.low, self.high)
+        terms = self._scaled_terms(held)
+        stretch = np.maximum(self.period.lengths_beyond(x[outside]), 1)[:, None]
+        mirrored = np.clip(held[outside] - (x[outside] - held[outside]) / stretch, self.low, self.high)
+        terms[outside] += stretch * (terms[outside] - self._scaled_terms(mirrored))
+        return terms
+
+    def _scaled_terms(self, x: Array) -> Array:
         return self.before(x) if self.degree == 1 else self.after(self._terms(self.before(x)))
 
     def _terms(self, x: Array) -> Array:

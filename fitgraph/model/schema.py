@@ -89,6 +89,7 @@ class Inputs:
 class Schema:
     columns: Sequence[Column]  # in the user's order
     keeps_frame: bool = False
+    time: str | None = None  # the column that orders the rows
 
     @property
     def names(self) -> list[str]:
@@ -103,6 +104,13 @@ class Schema:
     def number_sources(self) -> Array:
         """The column behind each column of `Inputs.numbers`."""
         return np.concatenate([self.sources("number", "boolean"), self.sources("date").repeat(len(PARTS))])
+
+    @property
+    def clocks(self) -> Array:
+        """The columns of `Inputs.numbers` that measure time, along which a trend carries on."""
+        sources, first = np.unique(self.number_sources, return_index=True)
+        is_clock = [self.columns[s].kind == "date" or self.columns[s].name == self.time for s in sources]
+        return np.asarray(first[np.array(is_clock, dtype=bool)])
 
     def read(self, frame: pd.DataFrame) -> Inputs:
         found = match_columns(self.names, frame.columns)

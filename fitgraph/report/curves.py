@@ -45,7 +45,9 @@ def _points(sweep: Sweep) -> list[Point]:
 
 def _slice(points: list[Point], held: dict[str, Any], *varied: str) -> pd.DataFrame:
     def matches(params: dict[str, Any]) -> bool:
-        return all(params.get(name) is value or params.get(name) == value for name, value in held.items())
+        if params.keys() != {*held, *varied}:
+            return False
+        return all(params[name] is value or params[name] == value for name, value in held.items())
 
     rows = [[*(params[name] for name in varied), *scores] for params, *scores in points if matches(params)]
     frame = pd.DataFrame(

@@ -81,7 +81,8 @@ class Scorer:
         if self.name not in ("cost", "f1", "balanced_accuracy"):
             return Decision()
         if not self.classes:
-            return Decision(shift=quantile(truth.y - predictions, self.quantile or 0.5, truth.weights))
+            shift = quantile(truth.y - predictions, self.quantile or 0.5, truth.weights)
+            return Decision(shift=shift, floor=np.zeros_like(shift) if truth.y.min() >= 0 else None)
         if self.classes == 2:
             return Decision(threshold=np.array([self._threshold(point, truth) for point in predictions]))
         if self.name == "cost":
@@ -109,6 +110,16 @@ class Scorer:
         # Of equally good thresholds, the middle one is furthest from any row.
         best = np.flatnonzero(losses <= losses.min() + 1e-12)
         return float(_THRESHOLDS[best[len(best) // 2]])
+
+    def smearing(self, predictions: Array, truth: Truth) -> Array | None:
+        """For each point of a fit to the logarithm, the factor that makes its predictions right on average.
+
+        Such a fit aims at the median, which lies below a skewed target's mean. A quantile needs no factor.
+        """
+        if self.quantile is not None:
+            return None
+        predicted = predictions @ truth.shares
+        return np.asarray(np.divide(truth.y @ truth.shares, predicted, np.ones(len(predicted)), where=predicted > 0))
 
     def sharpness(self, predictions: Array, truth: Truth) -> Array:
         """For each point, the factor on the log-odds that gives the least log loss."""

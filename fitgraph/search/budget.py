@@ -14,6 +14,8 @@ from .trial import Judge, Trial
 
 _LISTED_TRIALS = 100  # a grid that the user wrote out is searched in full up to this size
 _CONTENDING = 1.12  # a family further than this behind the best loss gets no more trials
+_NAMED_TRIALS = 4  # that a family which the user named gets, whatever they cost
+_CHEAP = 1 / 20  # of the budget
 _ALWAYS = ("ridge", "logistic", "boosting")
 _AT_ONCE = 2  # so that a fit which can use only one core has company
 _POOLED = 2  # trials of each family whose predictions are kept, for averages
@@ -61,7 +63,12 @@ class StudySearch:
             return FamilySearch(space, _LISTED_TRIALS, _LISTED_TRIALS)
         if space.size <= usual and (named or sum(map(space.seconds, space.in_order())) <= self.budget.total / 16):
             return FamilySearch(space, usual, usual)
-        return FamilySearch(space, usual * (3 if self.budget.timed else 1), 4 if named else 1)
+        budget = usual * (3 if self.budget.timed else 1)
+        if named:
+            return FamilySearch(space, budget, _NAMED_TRIALS)
+        # On a skewed target the first link says little about the other, however far behind it is.
+        tries_both = space.links and space.seconds(space.first(1)[0]) <= self.budget.total * _CHEAP
+        return FamilySearch(space, budget, len(space.links) if tries_both else 1)
 
     def propose(self) -> list[tuple[int, Candidate]]:
         """The candidates that need no further score, each with its number within its family."""
@@ -99,7 +106,7 @@ class StudySearch:
 
         def deserves(search: FamilySearch) -> bool:
             # One setting says little about a family, so each gets a second unless it is far behind.
-            leeway = 1 if search.proposed > 1 else 4 if search.spent < self.budget.total / 20 else 1.5
+            leeway = 1 if search.proposed > 1 else 4 if search.spent < self.budget.total * _CHEAP else 1.5
             return search.proposed < search.budget and behind(search) <= leeway
 
         def turn(search: FamilySearch) -> float:

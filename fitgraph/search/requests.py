@@ -1,7 +1,7 @@
 """The `families` and `augment` settings, checked and turned into lists of values."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,6 +11,7 @@ import numpy as np
 
 from ..errors import InputError, listing, suggestion
 from ..families.base import Family, Grid, Parameter, count
+from ..families.linear import LinearFamily
 from ..families.own import Own
 from ..families.registry import FAMILIES
 from ..findings import Finding
@@ -20,6 +21,8 @@ from ..tables.dataset import Dataset
 # Every family takes these two; they act before its fit.
 FEATURES = count("features", "low")
 NOISE = Parameter("noise", "high")
+# Every built-in family takes this one, for a numeric target.
+LINK = Parameter("link", choices=("identity", "log"), plain="identity")
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,20 @@ class Request:
 
     @property
     def parameters(self) -> dict[str, Parameter]:
-        return {parameter.name: parameter for parameter in (*self.family.parameters, FEATURES, NOISE)}
+        link = () if isinstance(self.family, Own) else (LINK,)
+        return {parameter.name: parameter for parameter in (*self.family.parameters, FEATURES, NOISE, *link)}
+
+    @property
+    def customised(self) -> bool:
+        """Whether the user chose values, and so left the default space."""
+        return isinstance(self.family, Own) or bool(set(self.given) - {"noise", "link"})
+
+    @property
+    def bounded(self) -> bool:
+        """Whether its models stay tame outside their training rows. A degree written out is the textbook's."""
+        if isinstance(self.family, LinearFamily):
+            return "degree" not in self.given
+        return not self.customised
 
 
 def make_requests(settings: Settings) -> list[Request]:
@@ -76,7 +92,11 @@ def _own(name: str, estimator: Any, space: Mapping[str, Any]) -> Own:
         raise InputError(f"The estimator of {name!r} has no predict method.")
     if unknown := [key for key in space if key not in known and key not in ("features", "noise")]:
         raise InputError(f"The estimator of {name!r} has no parameter {unknown[0]!r}. {suggestion(unknown[0], known)}")
-    return Own(name, estimator, [key for key in space if key not in ("features", "noise")])
+    return own_family(name, estimator, space)
+
+
+def own_family(name: str, estimator: Any, settings: Iterable[str]) -> Own:
+    return Own(name, estimator, [key for key in settings if key not in ("features", "noise")])
 
 
 def imported(value: Any) -> Any:
@@ -173,6 +193,8 @@ def check_requests(requests: list[Request], data: Dataset) -> tuple[list[Request
             problem = "its estimator takes no sample_weight"
         if family.takes_frame and {"features", "noise"} & set(request.given):
             problem = "features and noise need prepared columns, and its pipeline prepares its own"
+        if not isinstance(family, Own) and "log" in request.given.get("link", ()) and (data.classes or data.y.min() < 0):
+            problem = "link log needs a numeric target that is never negative"
         if problem:
             raise InputError(f"Family {family.name!r} cannot run: {problem}.")
         kept.append(request)

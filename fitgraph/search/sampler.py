@@ -18,7 +18,8 @@ class FamilySearch:
         self.spent = 0.0  # estimated seconds for one fit of each candidate so far
         self._proposed: set[str] = set()
         # Shared starters cost 15 fits where a study's own proposals cost up to 25.
-        self.starters = space.first(self.budget if space.size <= budget else -(-2 * self.budget // 3))
+        count = self.budget if space.size <= budget else -(-2 * self.budget // 3)
+        self.starters = space.first(count * max(1, len(space.links)))
 
     @property
     def loss(self) -> float:
@@ -32,10 +33,18 @@ class FamilySearch:
         """The next candidate. Past the starters, it depends on this study's scores alone."""
         if self.proposed >= self.budget:
             return None
-        if self.proposed < len(self.starters):
-            return self.starters[self.proposed]
+        if starter := next(filter(self._is_due, self.starters), None):
+            return starter
         untried = (candidate for candidate in self.space.in_order() if candidate.key not in self._proposed)
         return self._sample() or next(untried, None)
+
+    def _is_due(self, starter: Candidate) -> bool:
+        """Once each link has had a trial, the starters go on with the one that did better."""
+        if starter.key in self._proposed:
+            return False
+        if not self.space.links or self.proposed < len(self.space.links) or not self.trials:
+            return True
+        return starter.log_link == min(self.trials, key=lambda trial: trial.loss).candidate.log_link
 
     def take(self, candidate: Candidate) -> None:
         self._proposed.add(candidate.key)

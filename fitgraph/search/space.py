@@ -10,17 +10,21 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
+from scipy.stats import skew
 
 from .. import limits
 from ..errors import InputError
 from ..families.base import Family, Grid, Params, Shape, up_to
 from ..model.arrays import Array, spaced
 from ..model.preparation import FREQUENT_LEVELS, ONE_HOT_LEVELS, WORDS
+from ..model.response import log_offset
 from ..tables.dataset import Dataset
-from .requests import Request
+from .requests import LINK, Request
 
 _LISTED = 2000  # larger spaces are sampled, not listed
 _FEATURES = [2, 5, 10, 20, 50, 100, 200, 500, 1000]
+# The skewness from which a log link competes. A log-normal target has it once its spread is a quarter of its size.
+_SKEWED = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,17 @@ class Candidate:
     path: Grid
     stops_early: bool = False
     python_bound: bool = False
+    bounded: bool = False  # stays tame outside its training rows
+
+    @property
+    def own_params(self) -> dict[str, Any]:
+        """Those that the family reads, without those that act around its fit."""
+        names = {parameter.name for parameter in self.family.parameters}
+        return {name: value for name, value in self.params.items() if name in names}
+
+    @property
+    def log_link(self) -> bool:
+        return "link" not in self.own_params and self.params.get("link") == "log"
 
     @cached_property
     def points(self) -> list[dict[str, Any]]:
@@ -40,7 +55,7 @@ class Candidate:
     @cached_property
     def key(self) -> str:
         params = [(name, identity(value)) for name, value in self.params.items()]
-        return repr((self.family.name, params, dict(self.path), self.stops_early))
+        return repr((self.family.name, params, dict(self.path), self.stops_early, self.bounded))
 
     def at(self, point: int) -> dict[str, Any]:
         values = {**self.params, **self.points[point]}
@@ -62,14 +77,18 @@ def measure_shape(data: Dataset, rows: Array, planned_rows: int) -> Shape:
     ranges = np.fmax.reduce(sample, axis=0) - np.fmin.reduce(sample, axis=0)
     ranges = ranges[ranges > 0]
     flags = levels[(levels > 2) & (levels <= ONE_HOT_LEVELS)].sum() + many * FREQUENT_LEVELS
+    y = data.y[rows]
+    has_logarithm = not data.classes and y.min() >= 0 and y.max() > y.min()
     return Shape(
         rows=planned_rows,
         columns=len(data.schema.columns),
         quantities=int(sample.shape[1] + np.count_nonzero(levels == 2) + many * max(1, data.classes - 1)),
         flags=int(flags + WORDS * len(data.inputs.words)),
         classes=data.classes,
-        target_spread=float(data.y[rows].std()),
+        target_spread=float(y.std()),
         one_unit=len(ranges) >= 16 and bool(ranges.max() <= 3 * np.median(ranges)),
+        log_spread=float(np.log(y + log_offset(y)).std()) if has_logarithm else None,
+        skewed=bool(has_logarithm and skew((y - y.min()) / np.ptp(y)) > _SKEWED),
     )
 
 
@@ -78,11 +97,13 @@ class Space:
         self.request, self.family, self.shape, self.seed = request, request.family, shape, seed
         self.parameters, self.promise = request.parameters, self.family.promise(shape)
         defaults = dict(self.family.defaults(shape, {}))
-        customised = bool(set(request.given) - {"noise"})
-        if customised:
+        if request.customised:
             defaults |= {name: [value] for name, value in self.family.plain_values.items()}
-        elif self.family.parameters and shape.columns > max(30, shape.rows / 2):
-            defaults["features"] = [*up_to(_FEATURES, shape.columns / 2), shape.columns]
+        else:
+            if shape.columns > max(30, shape.rows / 2):
+                defaults["features"] = [*up_to(_FEATURES, shape.columns / 2), shape.columns]
+            if shape.skewed:
+                defaults["link"] = list(LINK.choices)
         values = {**defaults, **request.given}
         if "features" in values:
             values["features"] = sorted({min(kept, shape.columns) for kept in values["features"]})
@@ -96,12 +117,28 @@ class Space:
 
     def candidate(self, params: Params) -> Candidate:
         params = self.family.relevant({name: params[name] for name in self.grid})
-        values = {**self.family.defaults(self.shape, params), **self.request.given}
+        if "link" not in self.request.given and params.get("link") == LINK.plain:
+            # Left unsaid, so that studies share this fit whether or not their own rows are skewed.
+            params = {name: value for name, value in params.items() if name != "link"}
+        values = {**self.defaults(params), **self.request.given}
         path = {p.name: self._ordered(p.name, values[p.name]) for p in self.family.parameters if p.on_path}
         # A list that the user wrote is scored in full.
         open_ended = all(name in self.request.ranged or name not in self.request.given for name in path)
         python_bound = self.family.is_python_bound(self._shape_for(params), params)
-        return Candidate(self.family, params, path, bool(self.family.patience) and open_ended, python_bound)
+        stops_early = bool(self.family.patience) and open_ended
+        return Candidate(self.family, params, path, stops_early, python_bound, self.request.bounded)
+
+    def defaults(self, params: Params) -> Grid:
+        """The family's default values, for the target as a fit with these settings sees it."""
+        if params.get("link") == "log" and self.shape.log_spread:
+            return self.family.defaults(replace(self.shape, target_spread=self.shape.log_spread), params)
+        return self.family.defaults(self.shape, params)
+
+    @property
+    def links(self) -> list[str]:
+        """The links that compete, where there is more than one."""
+        links = self.grid.get("link", []) if self.parameters.get("link") is LINK else []
+        return links if len(links) > 1 else []
 
     def complete(self, params: Params) -> dict[str, Any]:
         """The point of the grid nearest to `params`, with plain values for what they leave out."""
@@ -137,7 +174,8 @@ class Space:
         starters = [self.complete(params) for params in self.family.starters(self.shape) or [{}]]
         if "features" in self.grid:
             starters.insert(1, self.complete({**starters[0], "features": 20}))
-        yield from starters
+        for starter in starters:
+            yield from [starter | {"link": link} for link in self.links] or [starter]
         random, sizes = np.random.default_rng(self.seed), [len(values) for values in self.grid.values()]
         if prod(sizes) <= _LISTED:
             listed = list(product(*map(range, sizes)))

@@ -32,7 +32,7 @@ class Trial:
     train: Array = field(default_factory=lambda: np.empty(0))
     spread: Array | None = None  # standard errors of `validation`
     decision: Decision = field(default_factory=Decision)
-    sharpness: Array | None = None
+    sharpness: Array | None = None  # on the log-odds of a class, or on a number fitted through a log link
     best: int = 0
     loss: float = np.inf  # at the best point
     predictions: Array | None = None  # pooled, at the best point; dropped once the trial is outclassed
@@ -89,6 +89,8 @@ class Judge:
         if not read or read == total:
             return min(total, max(read, least))
         predictions, last_progress = self.pooled(fitted, slice(read)), 0
+        if candidate.log_link:
+            predictions = sharpen(predictions, self.scorer.smearing(predictions, self.truth), 0)
         for scorer in {self.scorer.name: self.scorer, self.scorer.smooth.name: self.scorer.smooth}.values():
             losses = scorer.loss(scorer.measure(predictions, scorer.tune(predictions, self.truth), self.truth).value)
             better = np.flatnonzero(losses[1:] < np.fmin.accumulate(losses)[:-1] * _PROGRESS)
@@ -103,6 +105,8 @@ class Judge:
         finite = np.isfinite(predictions.reshape(points, -1).sum(axis=1))
         predictions[~finite] = 0.5
         sharpness = scorer.sharpness(predictions, self.truth) if candidate.family.uncalibrated and classes else None
+        if candidate.log_link:
+            sharpness = scorer.smearing(predictions, self.truth)
         predictions, trained = sharpen(predictions, sharpness, classes), sharpen(trained, sharpness, classes)
         decision = scorer.tune(predictions, self.truth)
         measured = scorer.measure(predictions, decision, self.truth)

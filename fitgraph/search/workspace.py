@@ -14,6 +14,7 @@ from ..families.base import Path, Training, Walk
 from ..model.arrays import Array, mean
 from ..model.member import Classes, Constant, Member
 from ..model.preparation import Preparation, relevance
+from ..model.response import Period, Response
 from ..model.schema import Inputs, Schema
 from .augment import with_function, with_noise
 from .schedule import TrainingSet
@@ -67,6 +68,8 @@ class _Fit:
     classes: Classes
     path: Path
     deadline: list[float]
+    response: Response | None
+    lengths_beyond: Array | None  # of the watched rows, past the response's period
 
 
 @dataclass
@@ -92,6 +95,8 @@ class Workspace:
         began = time.perf_counter()
         fit, is_new = self._take(job)
         predictions = fit.classes.complete(fit.path.predictions(points))
+        if fit.response:
+            predictions = fit.response(predictions, fit.lengths_beyond)
         if job.keep:
             with self._lock:
                 self._fits[job.key] = fit
@@ -99,7 +104,7 @@ class Workspace:
 
     def member(self, job: Job, point: int) -> Member:
         fit = self._fit(job)
-        return Member(fit.preparation, fit.kept, fit.path.predictor(point), fit.classes)
+        return Member(fit.preparation, fit.kept, fit.path.predictor(point), fit.classes, response=fit.response)
 
     def forget(self, key: tuple[str, str]) -> None:
         with self._lock:
@@ -134,7 +139,11 @@ class Workspace:
             x = with_noise(x, quantities, params["noise"], self.seed)
             y, weights = np.tile(y, 2), None if weights is None else np.tile(weights, 2)
 
-        classes = len(data.classes.present)
+        classes, response = len(data.classes.present), None
+        period = Period.of(x, self._clocks(data, kept)) if job.candidate.bounded else None
+        if not classes:
+            response = Response.of(y, job.candidate.log_link, period)
+            y = response.link(y)
         if classes == 1 or not x.shape[1]:
             shares = np.bincount(y, weights) / len(y) if classes else mean(y, weights)
             constant = Constant(shares if classes > 2 or not classes else shares[-1])
@@ -145,11 +154,17 @@ class Workspace:
             levels = [quantities + np.flatnonzero(flagged == source) for source in categories]
             training = Training(
                 x, y, weights, watched, quantities, classes, self.seed, self.quantile, levels, order,
-                lambda: self._check_time(deadline[0]),
+                lambda: self._check_time(deadline[0]), period,
             )  # fmt: skip
-            own = {name: value for name, value in params.items() if name not in ("features", "noise")}
-            path = family.fit(training, own, job.candidate.path)
-        return _Fit(data.preparation, kept, data.classes, path, deadline)
+            path = family.fit(training, job.candidate.own_params, job.candidate.path)
+        lengths_beyond = response.lengths_beyond(watched) if response else None
+        return _Fit(data.preparation, kept, data.classes, path, deadline, response, lengths_beyond)
+
+    def _clocks(self, data: _Prepared, kept: Array | None) -> Array:
+        """The prepared columns that measure time."""
+        assert data.preparation
+        clocks = np.flatnonzero(np.isin(data.preparation.varying, self.schema.clocks))
+        return clocks if kept is None else np.flatnonzero(np.isin(kept, clocks))
 
     def _ranking(self, data: _Prepared, sources: Array) -> Array:
         """The table's columns, by how much the target explains of the best of their encodings."""
