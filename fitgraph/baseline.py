@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from .model.arrays import Array
-from .plan import Problem
+from .planning.problem import Problem
 from .search.trial import truth_of
 from .splits.schemes import Split
 

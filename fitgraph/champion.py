@@ -1,35 +1,49 @@
 """Whether a run's model should replace the champion."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .errors import InputError
+from .errors import InputError, listing
 from .estimate import Scored
+from .findings import is_grave
 from .ledger import Ledger
 from .model.arrays import Array
 from .plan import FEW
 from .report.words import number
 from .result import Result
+from .scoring.intervals import Gain
 from .search.augment import as_positions
+from .search.trial import truth_of
 from .shipping import score_model
 from .splits.schemes import Split
+
+_SIGNIFICANT = 0.05
+# A refresh may score this much worse, as a share of the champion's loss, as long as ...
+_REFRESH_LOSS = 0.03
+# ... this many standard errors above its score still lie short of this share, which would be real harm.
+_REFRESH_ERRORS, _HARM = 2.0, 0.1
+_ROWS_KEPT = 0.9  # a table with a smaller share of the champion's rows may be a broken export
+_SAME_SCORE = 0.05  # the champion's loss on its own test rows moves less, unless they were rewritten
+# These say where the rows come from, or how the work is run, and nothing about the model.
+_IDLE_SETTINGS = ("data", "query", "sheet", "encoding", "decimal", "date_order", "jobs", "dask", "schedule", "diagnose")
 
 
 @dataclass(frozen=True)
 class Champion:
-    family: str
-    fingerprint: str
     model: Any  # as trained on its development rows
     ledger: Ledger  # as it stood after its run
+    record: Mapping[str, Any]  # its result.json
+    settings: Mapping[str, Any]  # as stored
 
 
 def disqualified(result: Result) -> str | None:
-    if any(finding.code == "leak" for finding in result.plan.findings):
-        return "this run has a leak finding"
+    if grave := [finding.code for finding in result.plan.findings if is_grave(finding.code)]:
+        return f"its scores may be false ({', '.join(dict.fromkeys(grave))})"
     if not result.estimate.has_signal:
-        return "this model shows no signal"
+        return f"this model shows no signal beyond {result.estimate.validated.baseline.title}"
     return None
 
 
@@ -39,27 +53,84 @@ def challenge(result: Result, champion: Champion) -> tuple[bool, str]:
     try:
         if champion.ledger.settings["target"] != problem.settings.target.strip().casefold():
             raise InputError("the champion predicts another target")
-        fair = test[~champion.ledger.trained_on(problem)[test]]
+        ledger = champion.ledger.knowing(problem)
+        fair = test[~ledger.trained_on(problem)[test]]
         if len(fair) < FEW:
             raise InputError(f"only {len(fair)} test row(s) are new to both models")
         ours = score_model(problem, result.models.tested, Split(result.plan.development, fair))
-        theirs = Scored(ours.splits, *_predictions(result, champion.model, fair), ours.truth)
+        theirs = _scored(result, champion, fair)
+        _refuse_a_damaged_table(result, champion, ledger)
     except ValueError as error:
         return False, f"there is no fair comparison ({str(error).rstrip('.')})"
 
-    gain = ours.gain_over(theirs, problem.scorer)
-    scores = " against ".join(number(float(side.measure(problem.scorer).value)) for side in (ours, theirs))
+    scorer, gain = problem.scorer, ours.gain_over(theirs, problem.scorer)
+    our_score, their_score = (float(side.measure(scorer).value) for side in (ours, theirs))
     evidence = (
-        f"{problem.scorer.metric.title} {scores} on {len(fair):,} rows that neither trained on, p = {gain.chance:.2g}"
+        f"{scorer.metric.title} {number(our_score)} against {number(their_score)} "
+        f"on {len(fair):,} rows that neither trained on, p = {gain.chance:.2g}"
     )
-    if gain.chance < 0.05:
+    is_worn = any(finding.code == "test_worn" for finding in result.history)
+    if gain.chance < _SIGNIFICANT and not is_worn:
         return True, f"this model is significantly better ({evidence})"
-    is_refresh = result.searched.final.best_single.family == champion.family
-    if is_refresh and problem.data.fingerprint != champion.fingerprint and np.isfinite(gain.size):
-        # More rows seldom win a test outright, although they nearly always help.
-        worse = gain.chance > 0.95
-        return not worse, f"the same family on newer rows is {'' if worse else 'not '}significantly worse ({evidence})"
-    return False, f"this model is not significantly better ({evidence})"
+    if _is_refresh(result, champion):
+        if _is_as_good(gain, scorer.loss(their_score) * scorer.power):
+            return True, f"the same settings on newer rows do about as well or better ({evidence})"
+        return False, f"the same settings on newer rows may do clearly worse ({evidence})"
+    if gain.chance < _SIGNIFICANT:
+        return False, f"a win on worn test rows may be luck ({evidence})"
+    leaks = [name for name in champion.model.schema_.names if problem.data.kinds.get(name) == "leak"]
+    hint = f"; but the champion uses the leak {listing(leaks)}, so consider fitgraph promote" if leaks else ""
+    return False, f"this model is not significantly better ({evidence}){hint}"
+
+
+def _is_refresh(result: Result, champion: Champion) -> bool:
+    """The same settings and inputs, on rows that have grown or moved on in time.
+
+    More rows seldom win a test outright, although they nearly always help.
+    """
+    plan, times = result.plan, result.plan.data.times
+    ours, theirs = (
+        {name: value for name, value in settings.items() if name not in _IDLE_SETTINGS}
+        for settings in (plan.settings.stored(), champion.settings)
+    )
+    if ours != theirs or set(champion.model.schema_.names) - set(plan.data.schema.names):
+        return False
+    if times is not None and (until := champion.ledger.trained_until) is not None:
+        return bool(times[plan.development].max() > until)
+    return bool(len(plan.development) > champion.record["rows"]["development"])
+
+
+def _is_as_good(gain: Gain, loss: float) -> bool:
+    # "Not significantly worse" would not do: one wild prediction inflates its own standard error.
+    return -gain.size <= _REFRESH_LOSS * loss and -gain.size + _REFRESH_ERRORS * gain.error <= _HARM * loss
+
+
+def _refuse_a_damaged_table(result: Result, champion: Champion, ledger: Ledger) -> None:
+    """A broken export spoils the test rows too, and there a model that learned the damage beats a sound one."""
+    plan, record = result.plan, champion.record
+    rows, rows_before = len(plan.development) + len(plan.test), sum(record["rows"].values())
+    by_hand = "if that is meant, promote by hand"
+    if rows < _ROWS_KEPT * rows_before:
+        raise InputError(f"the table has shrunk from {rows_before:,} rows to {rows:,}; {by_hand}")
+    # A loss that moves with every prediction; and one that the champion's record has, whatever it was chosen by.
+    scorer = plan.problem.scorer.usual
+    promised = record["metrics"].get(scorer.name, {})
+    own_rows = np.flatnonzero(ledger.tested_on(plan.problem))
+    if promised.get("test") and _ROWS_KEPT <= len(own_rows) / record["rows"]["test"] <= 1 / _ROWS_KEPT:
+        then, now = promised["test"]["estimate"], float(_scored(result, champion, own_rows).measure(scorer).value)
+        if now > (1 + _SAME_SCORE) * then:
+            change = f"{scorer.metric.title} on its own test rows went from {number(then)} to {number(now)}"
+            raise InputError(f"the champion's rows have been rewritten, as its {change}; {by_hand}")
+    elif estimate := promised.get("nested") or promised.get("test"):
+        ours = result.estimate.validated.intervals[scorer.name].estimate
+        if ours > (1 + _SAME_SCORE) * estimate["estimate"]:
+            change = f"{scorer.metric.title} {number(ours)} for {number(estimate['estimate'])}"
+            raise InputError(f"the champion's test rows are gone, and these rows give {change}; {by_hand}")
+
+
+def _scored(result: Result, champion: Champion, rows: Array) -> Scored:
+    split, truth = Split(result.plan.development, rows), truth_of(result.plan.problem, [rows])
+    return Scored([split], *_predictions(result, champion.model, rows), truth)
 
 
 def _predictions(result: Result, model: Any, rows: Array) -> tuple[Array, Array]:

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad data or settings. The message names the cause and the fix."""
 
 
+class OpenTaskError(InputError):
+    """The target could be a quantity or classes. Under a name, an earlier run may have settled which."""
+
+
 class SearchError(RuntimeError):
     """No candidate could be fitted."""
 

@@ -9,7 +9,7 @@ import numpy as np
 from .baseline import constant_predictions, last_values
 from .model.arrays import Array
 from .model.decision import sharpen
-from .plan import Problem
+from .planning.problem import Problem
 from .scoring.intervals import Gain, Interval, Spread, interval
 from .scoring.metrics import Measured, Truth
 from .scoring.scorer import Scorer

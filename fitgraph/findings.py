@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-Grave = Literal["leak", "repeated_identifier", "late_labels", "copies_across_split", "test_worn"]
+Grave = Literal["leak_kept", "repeated_identifier", "time_ignored", "late_labels", "copies_across_split"]
+# These change what the scores are about, so they also come before them.
+Leading = Literal["leak", "group_found", "time_found", "test_worn"]
 Caution = Literal[
     "drift",
     "rows_unknown",
@@ -11,6 +13,8 @@ Caution = Literal[
     "rare_class",
     "failed_trials",
     "time_limit",
+    "skipped",
+    "test_rows_lost",
     "rows_left_out",
     "unreadable_cells",
     "unseen_levels",
@@ -27,8 +31,8 @@ Note = Literal[
     "search_sampled",
     "family_left_out",
 ]
-Code = Grave | Caution | Note
-CODES: tuple[str, ...] = (*get_args(Grave), *get_args(Caution), *get_args(Note))
+Code = Grave | Leading | Caution | Note
+CODES: tuple[str, ...] = (*get_args(Grave), *get_args(Leading), *get_args(Caution), *get_args(Note))
 
 
 @dataclass(frozen=True)

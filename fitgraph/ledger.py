@@ -3,9 +3,11 @@
 It holds hashes, and no cell of the table. `fitgraph.tasks.ledgers` stores it.
 """
 
+import hashlib
 import io
 import json
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,14 +18,15 @@ from .findings import Finding
 from .formats import refuse_newer
 from .model.arrays import Array
 from .model.frames import match_columns
-from .model.labels import label_key
+from .model.labels import are_blank, label_key
 from .model.schema import Column
-from .plan import Problem, hold_out
+from .planning.problem import Problem, Terms, hold_out
 from .splits.schemes import Split
 from .tables.hashing import hash_labels, hash_texts, mix, number_bits
 
-FORMAT = 1
-_FIXED = ("target", "group", "time", "test_size")
+FORMAT = 2
+_ABOUT = ("settings", "columns", "by_group", "trained_until", "task", "subjects", "last_targets")
+_LOST_TEST_ROWS = 0.1  # as a share of them, from which it is a finding
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,21 @@ class Ledger:
     details: Array  # with inputs and target mixed in; they only tell apart rows that share a key
     is_test: Array
     trained_until: float | None = None  # the latest time of any development row
+    # Format 1 lacks the rest.
+    task: str | None = None
+    subjects: Sequence[str] = ()
+    last_rows: Array = field(default_factory=lambda: np.empty(0, dtype=int))  # each row's entry in the last run, or -1
+    last_targets: str = ""  # a digest of their targets, in that order
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.task, self.settings["group"], tuple(self.subjects), self.settings["time"])
 
     def to_bytes(self) -> bytes:
-        about = {name: getattr(self, name) for name in ("settings", "columns", "by_group", "trained_until")}
+        about = {name: getattr(self, name) for name in _ABOUT}
         file, text = io.BytesIO(), json.dumps({"format": FORMAT, **about})
-        np.savez(file, about=np.array(text), keys=self.keys, details=self.details, is_test=self.is_test)
+        arrays: dict[str, Any] = {name: value for name, value in vars(self).items() if name not in _ABOUT}
+        np.savez(file, about=np.array(text), **arrays)
         return file.getvalue()
 
     @classmethod
@@ -52,11 +65,31 @@ class Ledger:
     def holds_the_same(self, other: "Ledger") -> bool:
         return all(np.array_equal(value, vars(other)[name]) for name, value in vars(self).items())
 
+    def _missing(self, problem: Problem) -> list[str]:
+        assert problem.frame is not None
+        names = [name for name, *_ in self.columns]
+        found = match_columns(names, problem.frame.columns)
+        return [name for name in names if name not in found]
+
+    def knowing(self, problem: Problem) -> "Ledger":
+        """This ledger, able to know the table's rows although a column by which it knew them is gone.
+
+        That needs the last run's rows to come first and in their order, which their targets show.
+        """
+        rows = len(self.last_rows)
+        if not self._missing(problem) or not rows or _digest(_targets(problem)[:rows]) != self.last_targets:
+            return self
+        ledger = replace(self, columns=empty_ledger(problem).columns)
+        keys, details = (hashes[:rows] for hashes in ledger._hashes(problem))
+        entered = self.last_rows >= 0
+        is_test = self.is_test[self.last_rows[entered]]
+        return replace(ledger, keys=keys[entered], details=details[entered], is_test=is_test)
+
     def _hashes(self, problem: Problem) -> tuple[Array, Array]:
         data, frame = problem.data, problem.frame
         assert frame is not None
         found = match_columns([name for name, *_ in self.columns], frame.columns)
-        if missing := [name for name, *_ in self.columns if name not in found]:
+        if missing := self._missing(problem):
             raise InputError(
                 f"The ledger knows rows by {listing(missing)}, which the table lacks. Keep it in the table (drop "
                 "may leave it out of the model), or draw new test rows with --renew-test."
@@ -73,9 +106,11 @@ class Ledger:
             keys = mix(keys + hashes)
         if data.ids is not None and not self.by_group and self.columns[0][0] == data.ids.name:
             keys, inputs = np.where(data.ids.isna(), data.row_hashes, keys), data.row_hashes
-        labels = data.target.labels
-        target = number_bits(data.y) if labels is None else hash_texts(map(label_key, labels))[data.y]
-        return keys, keys if self.by_group else mix(mix(keys + target) + inputs)
+        if self.by_group and data.groups is not None and problem.settings.group is None:
+            # In a column that was found to name the groups, each blank is a group of its own.
+            is_blank = are_blank(frame[found[self.columns[0][0]]])[data.positions]
+            keys = np.where(is_blank, data.row_hashes, keys) if is_blank.any() else keys
+        return keys, keys if self.by_group else mix(mix(keys + _targets(problem)) + inputs)
 
     def _entries(self, keys: Array, details: Array) -> Array:
         """Each row's entry, or -1. Rows that share a key are paired off, unchanged ones first."""
@@ -107,6 +142,10 @@ class Ledger:
             return np.asarray(trained | (problem.timeline.times <= self.trained_until))
         return np.isin(problem.stratifier.units, problem.stratifier.units[trained])
 
+    def tested_on(self, problem: Problem) -> Array:
+        """True for each row that is a test row of this ledger."""
+        return np.asarray(np.append(self.is_test, False)[self._entries(*self._hashes(problem))])
+
     def split(self, problem: Problem, draw: int = 0) -> tuple[Split, "Ledger"]:
         """The run's split, and the ledger with this run's rows entered."""
         if changed := [name for name, value in _fixed_settings(problem).items() if value != self.settings[name]]:
@@ -114,6 +153,8 @@ class Ledger:
                 f"Under this name {changed[0]} was {self.settings[changed[0]]!r}, and changing it would mix old "
                 "training rows into the test rows. Use another name, or draw new test rows with --renew-test."
             )
+        if (knowing := self.knowing(problem)) is not self:
+            return knowing.split(problem, draw)
         keys, details = self._hashes(problem)
         entries = self._entries(keys, details)
         was_trained = self._was_trained(keys, details, entries)
@@ -139,7 +180,15 @@ class Ledger:
     def findings(self, problem: Problem) -> list[Finding]:
         if problem.timeline:
             return []
-        known = np.isin(self._hashes(problem)[0], self.keys).sum()
+        ledger = self.knowing(problem)
+        was_test = ledger.tested_on(problem)
+        if (lost := (was_test & ledger.trained_on(problem)).sum()) > _LOST_TEST_ROWS * was_test.sum():
+            message = (
+                f"{lost:,} of the ledger's {was_test.sum():,} test rows are copies or near-copies of its development "
+                "rows, and are not used. Draw new ones with --renew-test."
+            )
+            return [Finding("test_rows_lost", message)]
+        known = np.isin(ledger._hashes(problem)[0], ledger.keys).sum()
         if 2 * known >= min(len(self.keys), len(problem.data)):
             return []
         message = (
@@ -156,8 +205,14 @@ class Ledger:
         if self.by_group:
             new = new[np.unique(keys[new], return_index=True)[1]]
         times, known = problem.data.times, [] if self.trained_until is None else [self.trained_until]
+        last_rows = entries.copy()
+        last_rows[new] = len(self.keys) + np.arange(len(new))
         return replace(
             self,
+            task=problem.terms.task,
+            subjects=list(problem.terms.subjects),
+            last_rows=last_rows[: 0 if self.by_group else None],
+            last_targets=_digest(_targets(problem)),
             keys=np.append(self.keys, keys[new]),
             details=np.append(old_details, details[new]),
             is_test=np.append(is_test, np.isin(new, split.scored)),
@@ -179,8 +234,18 @@ def _extend(problem: Problem, was_trained: Array, was_test: Array) -> Split:
 
 
 def _fixed_settings(problem: Problem) -> dict[str, Any]:
-    values = {name: getattr(problem.settings, name) for name in _FIXED}
-    return {name: value.strip().casefold() if isinstance(value, str) else value for name, value in values.items()}
+    settings, terms = problem.settings, problem.terms
+    target = settings.target.strip().casefold()
+    return {"target": target, "group": terms.group, "time": terms.time, "test_size": settings.test_size}
+
+
+def _targets(problem: Problem) -> Array:
+    data, labels = problem.data, problem.data.target.labels
+    return number_bits(data.y) if labels is None else hash_texts(map(label_key, labels))[data.y]
+
+
+def _digest(hashes: Array) -> str:
+    return hashlib.sha256(np.ascontiguousarray(hashes).data).hexdigest()[:24]
 
 
 def renewed(old: Ledger, problem: Problem) -> tuple[Split, Ledger]:

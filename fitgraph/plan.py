@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,57 +9,20 @@ import pandas as pd
 
 from .errors import InputError, listing
 from .findings import Finding
-from .guards import guard
 from .model.arrays import Array
-from .scoring.scorer import Scorer, make_scorer
-from .search.requests import Request, check_requests, make_requests, needs_frame
+from .planning.late_labels import find_late_labels
+from .planning.problem import Problem, Terms, hold_out
+from .planning.roles import with_found_roles
+from .scoring.scorer import make_scorer
+from .search.requests import check_requests, make_requests, needs_frame
 from .search.space import Space, measure_shape
 from .settings import Settings
-from .splits.forward import Timeline, read_gap
 from .splits.schemes import Schemes, Split, Study
-from .splits.stratified import Stratifier
-from .splits.units import find_copies, join_units
-from .tables.dataset import Dataset, build_dataset
+from .tables.dataset import Dataset, Source
 from .tables.read import read_table
-from .tables.roles import TEST, VALIDATION
+from .tables.roles import VALIDATION
 
 FEW = 20
-
-
-@dataclass(frozen=True)
-class Problem:
-    """A typed table, with settings that are known to suit it."""
-
-    settings: Settings
-    data: Dataset
-    scorer: Scorer
-    requests: list[Request]
-    findings: list[Finding]
-    seconds: float  # spent reading, which counts towards the time limit
-    frame: pd.DataFrame | None = None  # the cells as read, which the ledger and the champion need
-
-    @cached_property
-    def copies(self) -> tuple[Array | None, list[Finding]]:
-        return find_copies(self.data, self.settings.duplicates)
-
-    @cached_property
-    def stratifier(self) -> Stratifier:
-        units = join_units(len(self.data), self.data.groups, self.copies[0])
-        return Stratifier(self.data.y, self.data.classes, units)
-
-    @cached_property
-    def timeline(self) -> Timeline | None:
-        data = self.data
-        if data.times is None:
-            return None
-        return Timeline(data.times, read_gap(self.settings.gap, data.time_is_date), data.groups, self.copies[0])
-
-    def units(self, rows: Array) -> Array | None:
-        """What counts as independent among these rows; None where each row does."""
-        if self.timeline and self.data.groups is None:
-            return self.timeline.blocks(rows)
-        units, found = pd.factorize(self.stratifier.units[rows])
-        return None if len(found) == len(rows) else np.asarray(units)
 
 
 @dataclass(frozen=True)
@@ -95,50 +57,48 @@ class Plan:
 
     @property
     def refits_all(self) -> bool:
-        wanted = self.settings.refit or ("all" if self.settings.time else "development")
+        wanted = self.settings.refit or ("all" if self.problem.timeline else "development")
         return wanted == "all" and len(self.development) < len(self.data)
 
 
-def read_problem(settings: Settings, frame: Any = None) -> Problem:
+def read_problem(settings: Settings, frame: Any = None, terms: Terms | None = None) -> Problem:
+    """The table with its roles, named or found, and without its leaks. A ledger's `terms` come before what is found."""
     began = time.monotonic()
     requests = make_requests(settings)
     table = read_table(settings, [settings.target], frame)
-    data = build_dataset(table, settings, needs_frame(requests, settings))
-    frame = table.frame if settings.is_named else None
+    source = Source(table, settings, needs_frame(requests, settings), terms and terms.task)
+    data = source.dataset()
     requests, left_out = check_requests(requests, data)
     scorer = make_scorer(settings, data.target)
-    return Problem(settings, data, scorer, requests, [*data.findings, *left_out], time.monotonic() - began, frame)
-
-
-def hold_out(problem: Problem, after: float | None = None, draw: int = 0) -> Split:
-    """The development rows, and the test rows. In time order, those all come `after` a time."""
-    data, share, rows = problem.data, problem.settings.test_size, np.arange(len(problem.data))
-    random, timeline = np.random.default_rng([problem.settings.seed, 0, draw]), problem.timeline
-    if data.sides is not None:
-        held = data.sides == TEST
-        if timeline and held.any():
-            return Split(timeline.before(rows[~held], rows[held]), rows[held])
-    elif not share:
-        held = np.zeros(len(data), dtype=bool)
-    elif timeline:
-        start = timeline.starts(rows, np.array([1 - share]))[0]
-        if after is not None and start <= after:
-            start = timeline.times[timeline.times > after].min(initial=np.inf)
-        return Split(*timeline.split(rows, start, np.inf, share, random))
-    else:
-        held = problem.stratifier.hold_out(rows, share, random)
-    return Split(rows[~held], rows[held])
+    named = Problem(settings, data, scorer, requests, left_out, frame=table.frame if settings.is_named else None)
+    problem = with_found_roles(source, named, terms, _fix_splits)
+    problem.seconds = time.monotonic() - began
+    return problem
 
 
 def make_plan(problem: Problem, held_out: Split | None = None) -> Plan:
     """`held_out` is the ledger's split, where there is one."""
-    began, settings, data = time.monotonic(), problem.settings, problem.data
-    split = held_out or hold_out(problem)
-    if len(split.train) < 4:
-        raise InputError(f"Only {len(split.train)} row(s) are left to train on; a search needs at least 4.")
+    began, data = time.monotonic(), problem.data
+    split, studies, crossings = _fix_splits(problem, held_out)
     shape = measure_shape(data, split.train, len(split.train))
     for request in problem.requests:
-        Space(request, shape, settings.seed).refuse_if_too_large(len(data))
+        Space(request, shape, problem.settings.seed).refuse_if_too_large(len(data))
+    findings = [
+        *data.findings,
+        *problem.findings,
+        *problem.copies[1],
+        *crossings,
+        *_shortages(problem, split),
+        *find_late_labels(data, split.train),
+    ]
+    return Plan(problem, split.train, split.scored, studies, findings, problem.seconds + time.monotonic() - began)
+
+
+def _fix_splits(problem: Problem, held_out: Split | None = None) -> tuple[Split, list[Study], list[Finding]]:
+    """The test split, the studies, and any copies that they divide. A problem that cannot be split is refused."""
+    settings, data, split = problem.settings, problem.data, held_out or hold_out(problem)
+    if len(split.train) < 4:
+        raise InputError(f"Only {len(split.train)} row(s) are left to train on; a search needs at least 4.")
     own_validation = data.sides is not None and bool((data.sides == VALIDATION).any())
     if own_validation and settings.validation in ("shuffle", "loo"):
         raise InputError(f"split_column has validation rows, so validation {settings.validation} would do nothing.")
@@ -147,7 +107,7 @@ def make_plan(problem: Problem, held_out: Split | None = None) -> Plan:
     in_plain_folds = settings.validation == "kfold" and not own_validation
     if not nested and not in_plain_folds and (settings.fold_column or (own_validation and settings.repeats > 1)):
         raise InputError("fold_column and repeats shape the outer loop, which is off; set nested to true.")
-    studies = Schemes(data, settings, problem.stratifier, problem.timeline).studies(split.train, nested)
+    studies = Schemes(data, settings, problem.draw, problem.timeline).studies(split.train, nested)
     for study in studies:
         if not study.splits or any(len(s.train) < 2 or not len(s.scored) for s in study.splits):
             raise InputError(
@@ -155,14 +115,7 @@ def make_plan(problem: Problem, held_out: Split | None = None) -> Plan:
                 "every split needs two rows to train on and one to score."
             )
     _refuse_undefined_metric(problem, studies)
-    findings = [
-        *problem.findings,
-        *problem.copies[1],
-        *_crossings(problem, split, studies),
-        *_shortages(problem, split),
-        *guard(problem.data, split.train, problem.stratifier.units),
-    ]
-    return Plan(problem, split.train, split.scored, studies, findings, problem.seconds + time.monotonic() - began)
+    return split, studies, _crossings(problem, split, studies)
 
 
 def _refuse_undefined_metric(problem: Problem, studies: list[Study]) -> None:

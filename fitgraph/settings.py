@@ -31,6 +31,15 @@ def _one_or_many(value: Any) -> Any:
     return [value] if isinstance(value, str | int) else value
 
 
+def _false_as_typed(value: Any) -> Any:
+    """A flag's value is text."""
+    return False if isinstance(value, str) and value.lower() == "false" else value
+
+
+Columns = Annotated[list[str], BeforeValidator(_one_or_many, list[str] | str)]
+Role = Annotated[str | Literal[False] | None, BeforeValidator(_false_as_typed)]
+
+
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 
@@ -71,7 +80,8 @@ class Settings(_Strict):
     )
 
     target: str = Field(description="The column to predict.")
-    drop: Annotated[list[str], BeforeValidator(_one_or_many, list[str] | str)] = _setting([], "Columns to leave out.")
+    drop: Columns = _setting([], "Columns to leave out.")
+    known: Columns = _setting([], "Columns that look like leaks, but are known when predicting.")
     weight: str | None = _setting(None, "A column of row weights, for fitting and scoring alike.")
     id: str | None = _setting(None, "A column that names each row; copied to predictions, never an input.")
     kinds: dict[str, Kind] = _setting({}, "Column to kind, overriding what is inferred.")
@@ -86,13 +96,13 @@ class Settings(_Strict):
         None, "MLflow experiment and registered model. Setting it turns on the ledger and the champion."
     )
 
-    group: str | None = _setting(None, "A column whose groups stay whole in every split.")
-    time: str | None = _setting(None, "A date or number column; validation then runs forward in time.")
+    group: Role = _setting(None, "A column whose groups stay whole in every split, or none (found, and reported).")
+    time: Role = _setting(None, "A date or number column to validate forward in, or none (found, and reported).")
     gap: float | str | None = _setting(
         None, "Time left between training and scored rows: 28d, 4w, or a number in a numeric column's units."
     )
     duplicates: Literal["auto", "together", "independent"] = _setting(
-        "auto", "Whether rows equal in every input stay on one side."
+        "auto", "Whether copies and near-copies of a row stay on one side."
     )
     test_size: float = _setting(0.2, "Share of rows held out; 0 for none.", ge=0, lt=1)
     split_column: str | None = _setting(None, "Your own train, validation and test labels.")
@@ -159,12 +169,11 @@ class Settings(_Strict):
 
     @model_validator(mode="after")
     def _nothing_idle(self) -> Self:
-        redrawn = self.validation in ("shuffle", "loo") or self.repeats > 1
         conflicts = {
             "gap needs a time column": self.gap is not None and not self.time,
             "costs imply metric cost; drop one of the two": self.costs and self.metric not in (None, "cost"),
             "metric cost needs costs": self.metric == "cost" and not self.costs,
-            "time allows only validation kfold or holdout, without repeats": self.time and redrawn,
+            "time allows only validation kfold or holdout, without repeats": self.time and self.redraws_folds,
             "time and fold_column both define the folds; drop one": self.time and self.fold_column,
             "repeats needs validation kfold or shuffle": self.repeats > 1 and self.validation in ("holdout", "loo"),
             "fold_column fixes the folds, so repeats would do nothing": self.fold_column
@@ -194,6 +203,10 @@ class Settings(_Strict):
     def stored(self) -> dict[str, Any]:
         """The settings as JSON values, with no password."""
         return self.model_dump(mode="json", exclude_none=True)
+
+    @property
+    def redraws_folds(self) -> bool:
+        return self.validation in ("shuffle", "loo") or self.repeats > 1
 
     @property
     def is_named(self) -> bool:

@@ -15,7 +15,8 @@ from .model.estimator import Model
 from .model.labels import read_labels
 from .model.member import Member
 from .model.schema import Column, Schema
-from .plan import Plan, Problem
+from .plan import Plan
+from .planning.problem import Problem
 from .scoring.intervals import Spread
 from .scoring.scorer import Scorer
 from .search.augment import as_positions

@@ -10,7 +10,7 @@ from ..passwords import without_password
 from ..settings import Settings
 from ..settings_file import anchored, parse_yaml, read_settings_file
 
-_LISTS = ("drop", "families")
+_LISTS = ("drop", "known", "families")
 _MAPPINGS = ("costs", "augment", "schedule")
 _SWITCHES = ("nested", "diagnose", "average")
 READING = ("query", "sheet", "encoding", "decimal", "date_order")

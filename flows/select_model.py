@@ -17,7 +17,7 @@ from fitgraph.tasks.run import tracked
 def select_model(settings: Settings, out: str | None = None, renew_test: bool = False) -> dict[str, Any]:
     """Chooses a model, estimates its error honestly, and publishes both. Returns what result.json holds."""
     with tracked(settings) as run:
-        problem = steps.read(settings)
+        problem = steps.read(run, renew_test)
         if not renew_test and run.skips(problem):
             get_run_logger().info("Skipped: the data, settings and code are unchanged.")
             return {"run_id": run.id, "skipped": True}

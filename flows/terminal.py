@@ -12,8 +12,9 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeEl
 from rich.table import Table
 from rich.text import Text
 
+from ..errors import OpenTaskError
 from ..naming import file_name, run_name
-from ..plan import make_plan, read_problem
+from ..plan import Plan, make_plan, read_problem
 from ..report.folder import check_destination
 from ..report.summary import labelled, summary_lines
 from ..report.words import printable
@@ -31,7 +32,7 @@ def run_in_terminal(settings: Settings, out: str | None, renew_test: bool) -> No
     check_destination(folder)
     with _progress_bar() as show:
         show("read", 0.0)
-        plan = make_plan(read_problem(settings))
+        plan = _checked_plan(settings, renew_test)
         show("start Prefect and MLflow", 0.0)
         with prefect_api(meanwhile=_warm_up):
             from ..tasks import step, steps
@@ -44,6 +45,16 @@ def run_in_terminal(settings: Settings, out: str | None, renew_test: bool) -> No
             finally:
                 _send_last_events()
     _print_summary(record, folder)
+
+
+def _checked_plan(settings: Settings, renew_test: bool) -> Plan | None:
+    """Refuses bad input before any server starts; but a name's ledger may settle what the table leaves open."""
+    try:
+        return make_plan(read_problem(settings))
+    except OpenTaskError:
+        if settings.is_named and not renew_test:
+            return None
+        raise
 
 
 def _warm_up() -> None:

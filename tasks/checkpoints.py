@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 
 from .. import errors
 from ..families.own import Own
-from ..plan import Problem
+from ..planning.problem import Problem
 from ..report.record import versions
 from ..search.requests import imported
 from ..search.space import identity

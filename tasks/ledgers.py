@@ -1,21 +1,24 @@
 """Keeps each name's ledger in MLflow, a run for each revision, so that all workers share it."""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..ledger import Ledger, empty_ledger, renewed
-from ..plan import Plan, Problem, make_plan
+from ..plan import Plan, make_plan
+from ..planning.problem import Problem
 from .tracker import Tracker
 
 _FILE = "ledger.npz"
+_COMPLETE = {"fitgraph.complete": "true"}
 
 
 @dataclass(frozen=True)
 class StoredLedger:
     run_id: str
     generation: str  # changes when the test rows are renewed
+    ledger: Ledger
 
 
 def read_ledger(tracker: Tracker, run_id: str) -> Ledger:
@@ -23,11 +26,21 @@ def read_ledger(tracker: Tracker, run_id: str) -> Ledger:
         return Ledger.from_bytes(Path(tracker.client.download_artifacts(run_id, _FILE, folder)).read_bytes())
 
 
-def split_by_ledger(tracker: Tracker, name: str, problem: Problem, renew: bool) -> tuple[Plan, StoredLedger]:
+def latest_ledger(tracker: Tracker, name: str) -> StoredLedger | None:
     experiment = tracker.experiment(f"{name}/ledger")
-    complete = {"fitgraph.complete": "true"}
-    latest = tracker.persist(lambda: next(tracker.runs([experiment], complete, deleted_too=True), None))
-    before = tracker.persist(lambda: read_ledger(tracker, latest.info.run_id)) if latest else None
+    if not (latest := next(tracker.runs([experiment], _COMPLETE, deleted_too=True), None)):
+        return None
+    ledger = read_ledger(tracker, latest.info.run_id)
+    if ledger.task is None:  # format 1 left that to the runs
+        tasks = (run.data.params.get("task") for run in tracker.runs([tracker.experiment(name)], {}, deleted_too=True))
+        ledger = replace(ledger, task=next(filter(None, tasks), None))
+    return StoredLedger(latest.info.run_id, latest.data.tags["fitgraph.generation"], ledger)
+
+
+def split_by_ledger(
+    tracker: Tracker, name: str, problem: Problem, latest: StoredLedger | None, renew: bool
+) -> tuple[Plan, StoredLedger]:
+    experiment, before = tracker.experiment(f"{name}/ledger"), latest and latest.ledger
     if before and renew:
         split, ledger = renewed(before, problem)
     else:
@@ -35,8 +48,8 @@ def split_by_ledger(tracker: Tracker, name: str, problem: Problem, renew: bool) 
     plan, stored = make_plan(problem, split), ledger.to_bytes()
     plan.findings.extend(before.findings(problem) if before and not renew else [])
     if latest and before and not renew and before.holds_the_same(ledger):
-        return plan, StoredLedger(latest.info.run_id, latest.data.tags["fitgraph.generation"])
-    generation = latest.data.tags["fitgraph.generation"] if latest and not renew else uuid.uuid4().hex
+        return plan, latest
+    generation = latest.generation if latest and not renew else uuid.uuid4().hex
 
     def save() -> str:
         for left in tracker.client.search_runs([experiment], "status = 'RUNNING'"):  # by an earlier attempt
@@ -46,7 +59,7 @@ def split_by_ledger(tracker: Tracker, name: str, problem: Problem, renew: bool) 
             Path(folder, _FILE).write_bytes(stored)
             tracker.client.log_artifacts(run.info.run_id, folder)
         tracker.client.set_terminated(run.info.run_id)
-        tracker.log(run, tags={"fitgraph.generation": generation, **complete})
+        tracker.log(run, tags={"fitgraph.generation": generation, **_COMPLETE})
         return str(run.info.run_id)
 
-    return plan, StoredLedger(tracker.persist(save), generation)
+    return plan, StoredLedger(tracker.persist(save), generation, ledger)

@@ -1,10 +1,13 @@
 """Registers a named run's model, and moves the champion if it has earned that."""
 
+import json
 from typing import Any
 
 from ..champion import Champion, challenge, disqualified
 from ..result import Result
 from ..saved_model import load_model
+from ..settings import make_settings
+from ..settings_file import read_settings_file
 from .ledgers import read_ledger
 from .registry import ALIAS, PINNED, crown, downloaded, registered_model
 from .run import Run
@@ -56,4 +59,8 @@ def _decide(run: Run, result: Result, model: Any) -> tuple[bool, str]:
     with downloaded(run.tracker, str(reigning.run_id), tags["fitgraph.tested_model"]) as folder:
         tested = load_model(folder)
     ledger = read_ledger(run.tracker, tags["fitgraph.ledger"])
-    return challenge(result, Champion(tags["fitgraph.family"], tags["fitgraph.fingerprint"], tested, ledger))
+    with downloaded(run.tracker, str(reigning.run_id), "result.json") as file:
+        record = json.loads(file.read_bytes())
+    with downloaded(run.tracker, str(reigning.run_id), "settings.yaml") as file:
+        settings = make_settings(read_settings_file(file)).stored()
+    return challenge(result, Champion(tested, ledger, record, settings))

@@ -15,7 +15,8 @@ from prefect.states import Crashed
 from ..errors import describe_failure
 from ..formats import refuse_newer
 from ..naming import run_name
-from ..plan import Plan, Problem
+from ..plan import Plan
+from ..planning.problem import Problem
 from ..report.summary import escape_markdown
 from ..settings import Settings
 from .checkpoints import Checkpoint, work_key

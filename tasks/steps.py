@@ -8,13 +8,14 @@ from typing import Any
 from ..diagnosis import verdict
 from ..estimate import Assessment, Estimate, nested_estimate
 from ..model.estimator import Model
-from ..plan import Plan, Problem, make_plan, read_problem
+from ..plan import Plan, make_plan, read_problem
+from ..planning.problem import Problem
 from ..result import Result
 from ..search.nested import nested_search
 from ..search.session import Session, open_session
 from ..settings import Settings
 from ..shipping import refit_choice, score_test_rows
-from .ledgers import split_by_ledger
+from .ledgers import latest_ledger, split_by_ledger
 from .publishing import publish_result
 from .run import Run
 from .step import progress, step
@@ -24,16 +25,21 @@ checked_plan: ContextVar[Plan | None] = ContextVar("checked_plan", default=None)
 
 
 @step("read")
-def read(settings: Settings) -> Problem:
-    """Reads the table, and types its columns."""
-    return plan.problem if (plan := checked_plan.get()) else read_problem(settings)
+def read(run: Run, renew_test: bool) -> Problem:
+    """Reads the table, types its columns and finds their roles. A named run keeps those of its ledger."""
+    if run.settings.is_named:
+        run.ledger = run.tracker.persist(lambda: latest_ledger(run.tracker, run.name))
+    terms = run.ledger.ledger.terms if run.ledger and not renew_test else None
+    if (plan := checked_plan.get()) and terms in (None, plan.problem.terms):
+        return plan.problem
+    return read_problem(run.settings, terms=terms)
 
 
 @step("split")
 def split(run: Run, problem: Problem, renew_test: bool) -> Plan:
     """Holds out the test rows, by the ledger for a named run, and fixes the folds."""
     if problem.settings.is_named:
-        plan, run.ledger = split_by_ledger(run.tracker, run.name, problem, renew_test)
+        plan, run.ledger = split_by_ledger(run.tracker, run.name, problem, run.ledger, renew_test)
     else:
         plan = checked_plan.get() or make_plan(problem)
     run.begin(plan)

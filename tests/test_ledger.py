@@ -9,7 +9,8 @@ from fitgraph import InputError
 from fitgraph.champion import Champion, challenge, disqualified
 from fitgraph.estimate import nested_estimate
 from fitgraph.ledger import Ledger, empty_ledger, renewed
-from fitgraph.plan import hold_out, make_plan, read_problem
+from fitgraph.plan import make_plan, read_problem
+from fitgraph.planning.problem import hold_out
 from fitgraph.result import Result
 from fitgraph.search.nested import nested_search
 from fitgraph.search.session import open_session

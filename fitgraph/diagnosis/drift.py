@@ -4,7 +4,7 @@ import numpy as np
 
 from ..estimate import Estimate
 from ..findings import Finding
-from ..plan import Problem
+from ..planning.problem import Problem
 from ..report.words import number
 from ..scoring.intervals import standard_error
 from ..search.trial import truth_of

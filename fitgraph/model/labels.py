@@ -74,6 +74,11 @@ def read_labels(cells: pd.Series) -> tuple[Array, list[str]]:
     return merge_spellings(*distinct(cells))
 
 
+def are_blank(cells: pd.Series) -> Array:
+    codes, keys = read_labels(cells)
+    return np.asarray(np.array([key.lower() in BLANKS for key in keys])[codes])
+
+
 def merge_spellings(codes: Array, values: list[Any]) -> tuple[Array, list[str]]:
     keys = [label_key(value) for value in values]
     levels = sorted(set(keys))

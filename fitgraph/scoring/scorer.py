@@ -38,6 +38,16 @@ class Scorer:
         """A scorer that moves with every change of the predictions."""
         return replace(self, name="log_loss") if self.classes and self.name != "brier" else self
 
+    @property
+    def usual(self) -> "Scorer":
+        """The task's default metric."""
+        return replace(self, name="log_loss" if self.classes else "rmse")
+
+    @property
+    def power(self) -> int:
+        """2 for a squared error, which changes by twice the share that the error does."""
+        return 2 if self.name in ("mse", "r2") else 1
+
     def suited(self) -> list["Scorer"]:
         """A scorer for every metric that suits the task."""
         names = [name for name, m in METRICS.items() if (m.classification if self.classes else m.regression)]

@@ -193,7 +193,11 @@ def check_requests(requests: list[Request], data: Dataset) -> tuple[list[Request
             problem = "its estimator takes no sample_weight"
         if family.takes_frame and {"features", "noise"} & set(request.given):
             problem = "features and noise need prepared columns, and its pipeline prepares its own"
-        if not isinstance(family, Own) and "log" in request.given.get("link", ()) and (data.classes or data.y.min() < 0):
+        if (
+            not isinstance(family, Own)
+            and "log" in request.given.get("link", ())
+            and (data.classes or data.y.min() < 0)
+        ):
             problem = "link log needs a numeric target that is never negative"
         if problem:
             raise InputError(f"Family {family.name!r} cannot run: {problem}.")

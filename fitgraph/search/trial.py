@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..model.arrays import Array
 from ..model.decision import Decision, sharpen
-from ..plan import Problem
+from ..planning.problem import Problem
 from ..scoring.intervals import standard_error
 from ..scoring.metrics import Truth
 from ..scoring.scorer import Scorer

@@ -11,6 +11,7 @@ from ..model.arrays import Array
 from ..settings import Settings
 from ..tables.dataset import Dataset
 from ..tables.roles import VALIDATION
+from .draw import Draw
 from .forward import Timeline
 from .stratified import Stratifier
 
@@ -40,8 +41,12 @@ class Study:
 class Schemes:
     data: Dataset
     settings: Settings
-    stratifier: Stratifier
+    draw: Draw
     timeline: Timeline | None
+
+    @property
+    def stratifier(self) -> Stratifier:
+        return self.draw.by_unit
 
     def studies(self, development: Array, nested: bool) -> list[Study]:
         """A study for each outer fold, then the final one."""
@@ -81,7 +86,7 @@ class Schemes:
             raise InputError(
                 f"{folds} folds need at least {folds} {what} besides the test rows, but there are {units}."
             )
-        dealt = (self.stratifier.deal(rows, folds, self._random(1, repeat)) for repeat in range(repeats))
+        dealt = (self.draw.deal(rows, folds, [self.settings.seed, 1, repeat]) for repeat in range(repeats))
         return [split for repeat, fold in enumerate(dealt) for split in _by_fold(rows, fold, repeat)]
 
     def _own_splits(self, rows: Array, study: int) -> list[Split]:

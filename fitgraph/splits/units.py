@@ -7,14 +7,35 @@ from scipy.sparse.csgraph import connected_components
 
 from ..findings import Finding
 from ..model.arrays import Array
+from ..settings import Settings
 from ..tables.dataset import Dataset
 from ..tables.hashing import cell_hashes, mix, number_bits
+from ..tables.roles import TEST
+from .near_copies import find_near_copies
 
 
-def find_copies(data: Dataset, duplicates: str) -> tuple[Array | None, list[Finding]]:
-    """A number for each set of copies, or None if there are none to keep together."""
-    if duplicates == "independent":
+def find_copies(data: Dataset, settings: Settings) -> tuple[Array | None, list[Finding]]:
+    """A number for each set of copies and near-copies, or None if there are none to keep together."""
+    if settings.duplicates == "independent":
         return None, []
+    exact, findings = _exact_copies(data, settings.duplicates)
+    readable = np.ones(len(data), dtype=bool) if data.sides is None else data.sides != TEST
+    has_no_roles = settings.group is None and data.groups is None and data.times is None
+    if not (near := find_near_copies(data, readable, clusters_too=has_no_roles)):
+        return exact, findings
+    copies = join_units(len(data), exact, near.labels)
+    count = len(pd.unique(copies))
+    if near.are_subjects:
+        message = (
+            f"The rows fall into {count:,} tight clusters that share their target, as the visits of one subject do. "
+            "Each stays whole, so the scores are for new subjects. For more rows of the same ones, set group: false."
+        )
+        return copies, [Finding("group_found", message)]
+    message = f"{len(data) - count:,} row(s) repeat another, or nearly so; copies stay on one side of every split."
+    return copies, [Finding("copies", message)]
+
+
+def _exact_copies(data: Dataset, duplicates: str) -> tuple[Array | None, list[Finding]]:
     # A few columns usually tell all rows apart, at a fraction of the cost of hashing them all.
     glance = np.zeros(len(data), dtype=np.uint64)
     for column in np.ascontiguousarray(data.inputs.numbers[:, :4].T):

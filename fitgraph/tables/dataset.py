@@ -1,7 +1,7 @@
 """The rows that a run uses, typed and with their roles."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,12 +13,13 @@ import pandas as pd
 from ..errors import InputError, listing
 from ..findings import Finding
 from ..model.arrays import Array
+from ..model.labels import are_blank
 from ..model.schema import Inputs, Schema
 from ..settings import Settings
 from .hashing import hash_inputs, hash_labels
 from .kinds import ColumnReader, Reading
 from .read import Table
-from .roles import TEST, Roles, find_roles, read_keys, read_sides, read_times, read_weights
+from .roles import TEST, Found, Roles, checked_times, find_roles, read_keys, read_sides, read_weights
 from .target import Target, read_target
 
 _THREADED_ROWS = 50_000
@@ -33,7 +34,6 @@ class Dataset:
     positions: Array  # of each row in the user's table
     kinds: dict[str, str]  # every column's kind or role
     roles: Roles
-    identifiers: dict[str, pd.Series]  # those that repeat
     findings: list[Finding]
     weights: Array | None = None
     groups: Array | None = None
@@ -65,76 +65,122 @@ class Dataset:
         return digest.hexdigest()[:24]
 
 
-def build_dataset(table: Table, settings: Settings, keeps_frame: bool) -> Dataset:
-    frame, roles, reader = table.frame, find_roles(table, settings), ColumnReader(table, settings)
-    target, readings = read_target(reader, roles.single["target"], settings), _read_inputs(reader, roles)
-    findings = [*table.findings, *target.findings, *(f for reading in readings for f in reading.findings)]
-    used = np.ones(len(frame), dtype=bool)
+class Source:
+    """A table whose columns are each typed once, however many datasets are made of them."""
 
-    def leave_out(rows: Array, why: str) -> None:
-        if count := np.count_nonzero(rows & used):
-            findings.append(Finding("rows_left_out", f"{count:,} row(s) are left out: {why}."))
-            used[rows] = False
+    def __init__(self, table: Table, settings: Settings, keeps_frame: bool, earlier_task: str | None = None) -> None:
+        self.table, self.settings, self.keeps_frame = table, settings, keeps_frame
+        self.roles, self._reader = find_roles(table, settings), ColumnReader(table, settings)
+        self._readings: dict[tuple[str, str | None, bool], Reading] = {}
+        name = self.roles.single["target"]
+        self.target = read_target(self._reader, name, settings, lambda: self._inputs(self.roles), earlier_task)
 
-    def read(role: str, how: Callable[[str], Any]) -> Any:
-        return how(roles.single[role]) if role in roles.single else None
+    def reading(self, name: str, is_time: bool = False, kind: str | None = None) -> Reading:
+        key = name, kind or self.roles.kinds.get(name), not is_time
+        if key not in self._readings:
+            self._readings[key] = self._reader.read(*key)
+        return self._readings[key]
 
-    leave_out(np.isnan(target.values), "the target is blank or infinite")
-    if time := read("time", lambda name: read_times(reader, name, roles.kinds.get(name))):
-        leave_out(np.isnan(time.values), "the time is blank or unreadable")
-    if (weights := read("weight", lambda name: read_weights(reader, name, used))) is not None:
-        leave_out(weights == 0, "the weight is 0")
-    if not used.any() or not np.ptp(target.values[used]):
-        raise InputError(f"The target {target.name!r} has one value or none; a model needs at least two.")
+    def keys(self, name: str) -> Array:
+        """A number for each row's value in a column that was found to name groups. A blank is a group of its own."""
+        cells = self.table.frame[name]
+        is_blank = are_blank(cells)
+        codes = read_keys(cells, ~is_blank, "group")
+        return np.where(is_blank, codes.max() + 1 + np.arange(len(cells)), codes)
 
-    inputs = [reading for reading in readings if reading.column.kind not in ("identifier", "constant")]
-    findings += _unused_columns(readings, len(inputs))
-    schema = Schema([reading.column for reading in inputs], keeps_frame)
-    cells = schema.assemble([reading.values for reading in inputs], [frame[name] for name in schema.names])
-    rows = np.flatnonzero(used)
-    sides = read("split_column", lambda name: read_sides(frame[name], used))
-    in_folds = used if sides is None else used & (sides != TEST)
-    by_row = {
-        "weights": weights,
-        "times": time and time.values,
-        "groups": read("group", lambda name: read_keys(frame[name], used, "group")),
-        "folds": read("fold_column", lambda name: read_keys(frame[name], in_folds, "fold_column")),
-        "sides": sides,
-    }
-    named = {"ids": read("id", frame.get), "group_cells": read("group", frame.get)}
-    if table.unordered:
-        keys = [target.values, *(part for part in by_row.values() if part is not None), hash_inputs(schema, cells)]
-        keys = [hash_labels(part) for part in named.values() if part is not None] + keys
-        rows = rows[np.lexsort([key[rows] for key in keys])]
-    repeating = [reading.column.name for reading in readings if reading.repeats]
-    repeating += [roles.single["id"]] if "id" in roles.single else []
-    kinds = {reading.column.name: reading.column.kind for reading in readings} | roles.not_inputs()
-    return Dataset(
-        schema,
-        cells if used.all() and not table.unordered else cells.take(rows),
-        replace(target, values=target.values[rows]),
-        target.values[rows].astype(int if target.classes else float),
-        rows,
-        {name: kinds[name] for name in frame.columns},
-        roles,
-        {name: frame[name].iloc[rows] for name in repeating},
-        findings,
-        time_is_date=bool(time and time.column.kind == "date"),
-        **{name: part[rows] for name, part in by_row.items() if part is not None},
-        **{name: part.iloc[rows] for name, part in named.items() if part is not None},
-    )
+    def subjects(self, names: Sequence[str]) -> Array:
+        """A number for each row, the same for rows that are equal in these inputs."""
+        values = pd.DataFrame({name: self.reading(name).values for name in names})
+        return np.asarray(values.groupby(list(names), dropna=False).ngroup())
 
+    def _inputs(self, roles: Roles) -> list[Reading]:
+        # Where new rows come from the same customers, which customer it is can be an input.
+        asks_of_the_same = "group" not in roles.single and ("time" in roles.single or self.settings.group is False)
 
-def _read_inputs(reader: ColumnReader, roles: Roles) -> list[Reading]:
-    def read(name: str) -> Reading:
-        return reader.read(name, roles.kinds.get(name), may_identify=name != roles.single.get("time"))
+        def read(name: str) -> Reading:
+            reading = self.reading(name, is_time=name == roles.single.get("time"))
+            return self.reading(name, kind="category") if reading.recurs and asks_of_the_same else reading
 
-    taken = roles.not_inputs()
-    names = [name for name in reader.table.frame.columns if name not in taken]
-    if len(reader.table.frame) < _THREADED_ROWS:
-        return list(map(read, names))
-    with ThreadPoolExecutor(reader.settings.jobs or 4) as pool:
-        return list(pool.map(read, names))
+        taken = roles.not_inputs()
+        names = [name for name in self.table.frame.columns if name not in taken]
+        if len(self.table.frame) < _THREADED_ROWS:
+            return list(map(read, names))
+        with ThreadPoolExecutor(self.settings.jobs or 4) as pool:
+            return list(pool.map(read, names))
+
+    def dataset(self, found: Found | None = None) -> Dataset:
+        found = found or Found()
+        table, frame, target = self.table, self.table.frame, self.target
+        added = {role: name for role, name in (("group", found.group), ("time", found.time)) if name}
+        roles = replace(self.roles, single=self.roles.single | added, subjects=found.subjects)
+        readings = [reading for reading in self._inputs(roles) if reading.column.name not in found.left_out]
+        findings = [*table.findings, *target.findings, *(f for reading in readings for f in reading.findings)]
+        used = np.ones(len(frame), dtype=bool)
+
+        def leave_out(rows: Array, why: str) -> None:
+            if count := np.count_nonzero(rows & used):
+                findings.append(Finding("rows_left_out", f"{count:,} row(s) are left out: {why}."))
+                used[rows] = False
+
+        def read(role: str, how: Callable[[str], Any]) -> Any:
+            return how(roles.single[role]) if role in roles.single else None
+
+        leave_out(np.isnan(target.values), "the target is blank or infinite")
+        if time := read("time", lambda name: checked_times(self.reading(name, is_time=True))):
+            leave_out(np.isnan(time.values), "the time is blank or unreadable")
+        if (weights := read("weight", lambda name: read_weights(self._reader, name, used))) is not None:
+            leave_out(weights == 0, "the weight is 0")
+        if not used.any() or not np.ptp(target.values[used]):
+            raise InputError(f"The target {target.name!r} has one value or none; a model needs at least two.")
+
+        inputs = [reading for reading in readings if reading.column.kind not in ("identifier", "constant")]
+        findings += _unused_columns(readings, len(inputs))
+        schema = Schema([reading.column for reading in inputs], self.keeps_frame, roles.single.get("time"))
+        cells = schema.assemble([reading.values for reading in inputs], [frame[name] for name in schema.names])
+        sides = read("split_column", lambda name: read_sides(frame[name], used))
+        in_folds = used if sides is None else used & (sides != TEST)
+        by_row = {
+            "weights": weights,
+            "times": time and time.values,
+            "groups": self._groups(found, used),
+            "folds": read("fold_column", lambda name: read_keys(frame[name], in_folds, "fold_column")),
+            "sides": sides,
+        }
+        named = {"ids": read("id", frame.get), "group_cells": read("group", frame.get)}
+        rows = self._fixed_order[used[self._fixed_order]] if table.unordered else np.flatnonzero(used)
+        kinds = {reading.column.name: reading.column.kind for reading in readings} | found.left_out | roles.not_inputs()
+        return Dataset(
+            schema,
+            cells if used.all() and not table.unordered else cells.take(rows),
+            replace(target, values=target.values[rows]),
+            target.values[rows].astype(int if target.classes else float),
+            rows,
+            {name: kinds[name] for name in frame.columns},
+            roles,
+            findings,
+            time_is_date=bool(time and time.column.kind == "date"),
+            **{name: part[rows] for name, part in by_row.items() if part is not None},
+            **{name: part.iloc[rows] for name, part in named.items() if part is not None},
+        )
+
+    def _groups(self, found: Found, used: Array) -> Array | None:
+        if name := self.roles.single.get("group"):
+            return read_keys(self.table.frame[name], used, "group")
+        if found.group:
+            return self.keys(found.group)
+        return self.subjects(found.subjects) if found.subjects else None
+
+    @cached_property
+    def _fixed_order(self) -> Array:
+        """An order for a query's rows. It goes by the most telling column, so that dropping another keeps it."""
+        frame = self.table.frame
+        hashes = {name: pd.util.hash_pandas_object(frame[name].astype("str"), index=False) for name in frame}
+        steady = [self.roles.single.get(role) for role in ("id", "target")]
+
+        def priority(name: str) -> tuple[int, bool, bool, str]:
+            return -hashes[name].nunique(), name not in steady, frame[name].dtype.kind == "f", name
+
+        return np.lexsort([hashes[name] for name in sorted(hashes, key=priority, reverse=True)])
 
 
 def _unused_columns(readings: list[Reading], inputs: int) -> list[Finding]:

@@ -18,16 +18,10 @@ from ..model.labels import BLANKS, TRUTH, distinct, label_key, merge_spellings, 
 from ..model.numbers import decimal_mark, read_numbers, readings, unit
 from ..model.schema import LARGEST, Column, unreadable
 from ..settings import Settings
+from . import names
 from .read import Table
 
 _SAMPLE = 400
-_ENTITY = "subject|patient|participant|person|customer|client|user|student|employee|member|account|store"
-_RECORD = "order|invoice|transaction|session|case|record|serial|visit|encounter|device|household|policy"
-_KEY = "id|no|nr|nbr|num|number|code|key|#"
-_NAMES_ENTITY = re.compile(rf"({_ENTITY})[ _.]?({_KEY})?", re.IGNORECASE)
-_NAMES_ID = re.compile(rf"(?i:(^|[ _.-])(id|uuid|guid)$|^id[ _.-]|^({_RECORD})[ _.]?({_KEY})$)|[a-z](Id|ID)$")
-_NAMES_INDEX = re.compile(r"unnamed: \d+|index|idx|level_0|#|row[ _]?(id|no|num|number|names?)?", re.IGNORECASE)
-_NAMES_DATE = re.compile(r"when|date[ _.].*|(.*(?<!to)[ _.])?(date|datum)", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"-?\d+|-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -39,6 +33,7 @@ class Reading:
     values: Any = None
     repeats: bool = False  # an identifier that more than one row shares
     findings: list[Finding] = field(default_factory=list)
+    recurs: bool = False  # so many rows share this identifier that it can serve as a category
 
 
 class ColumnReader:
@@ -87,7 +82,7 @@ class ColumnReader:
 
     def _kind(self, cells: pd.Series, numbers: Array | None) -> str:
         if numbers is not None:
-            known = numbers[~np.isnan(numbers)] if _NAMES_DATE.fullmatch(cells.name) else numbers[:0]
+            known = numbers[~np.isnan(numbers)] if names.is_date(cells.name) else numbers[:0]
             is_serial = len(known) and np.min(known) > 20_000 and np.max(known) < 60_000
             return "date" if is_serial else "number"
         if cells.dtype.kind in "bM" or isinstance(cells.dtype, pd.PeriodDtype):
@@ -178,21 +173,20 @@ class ColumnReader:
             known = values[~np.isnan(values)]
         else:
             return reading
-        named = bool(_NAMES_ID.search(name) or _NAMES_ENTITY.fullmatch(name) or _NAMES_INDEX.fullmatch(name))
+        named = names.is_identifier(name) or names.is_index(name)
         if kind == "number" and not named:
             return Reading(Column(name, "identifier")) if _is_row_number(known) else reading
         levels = np.count_nonzero(np.bincount(known)) if kind == "category" else len(pd.unique(known))
         if (levels == len(known) and (named or levels >= 20)) or (levels >= 20 and levels > 0.95 * len(known)):
             return Reading(Column(name, "identifier"), repeats=bool(levels < len(known)))
-        if _NAMES_INDEX.fullmatch(name):
+        if names.is_index(name):
             is_index = levels >= len(known) / 10 or name.startswith("Unnamed")
             return Reading(Column(name, "identifier")) if is_index else reading
         if not named:
             return reading
-        few = levels < (10 if _NAMES_ENTITY.fullmatch(name) else 20)
-        if few or (self.settings.time and not self.settings.group):
+        if levels < (10 if names.is_subject(name) else 20) or names.is_shared(name):
             return reading if kind == "category" else self._category(cells)
-        return Reading(Column(name, "identifier"), repeats=True)
+        return Reading(Column(name, "identifier"), repeats=True, recurs=True)
 
 
 def _sample(cells: pd.Series) -> list[str]:

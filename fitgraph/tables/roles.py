@@ -1,7 +1,7 @@
 """Finds the columns that settings name, and reads those that are not inputs."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -29,10 +29,22 @@ class Roles:
     single: dict[str, str]  # setting to column
     dropped: list[str]
     kinds: dict[str, str]
+    known: list[str]
+    subjects: tuple[str, ...] = ()  # inputs that together tell the groups apart, where no column names them
 
     def not_inputs(self) -> dict[str, str]:
         roles = {name: role for role, name in self.single.items() if role != "time" or name == self.single.get("id")}
         return dict.fromkeys(self.dropped, "dropped") | roles
+
+
+@dataclass(frozen=True)
+class Found:
+    """What the plan adds to the roles that the user named."""
+
+    group: str | None = None
+    subjects: tuple[str, ...] = ()
+    time: str | None = None
+    left_out: dict[str, str] = field(default_factory=dict)  # column to its kind: leak or identifier
 
 
 def find_roles(table: Table, settings: Settings) -> Roles:
@@ -41,7 +53,7 @@ def find_roles(table: Table, settings: Settings) -> Roles:
             return str(found[name])
         raise InputError(f"No column {name!r} in {table.source} for {setting}. {suggestion(name, table.frame.columns)}")
 
-    single = {role: find(name, role) for role in _SINGLE if (name := getattr(settings, role)) is not None}
+    single = {role: find(name, role) for role in _SINGLE if isinstance(name := getattr(settings, role), str)}
     for name in single.values():
         shared = [role for role in single if single[role] == name]
         if len(shared) > 1 and set(shared) not in _MAY_SHARE:
@@ -52,7 +64,10 @@ def find_roles(table: Table, settings: Settings) -> Roles:
     kinds: dict[str, str] = {find(name, "kinds"): kind for name, kind in settings.kinds.items()}
     if single["target"] in kinds:
         raise InputError("kinds is for inputs; set task to say how the target is read.")
-    return Roles(single, dropped, kinds)
+    known = [find(name, "known") for name in settings.known]
+    if idle := [name for name in known if name in dropped or name == single["target"]]:
+        raise InputError(f"Column {idle[0]!r} is no input, so known would do nothing for it.")
+    return Roles(single, dropped, kinds, known)
 
 
 def read_weights(reader: ColumnReader, name: str, used: Array) -> Array:
@@ -61,10 +76,9 @@ def read_weights(reader: ColumnReader, name: str, used: Array) -> Array:
     return weights
 
 
-def read_times(reader: ColumnReader, name: str, kind: str | None) -> Reading:
-    reading = reader.read(name, kind, may_identify=False)
-    if reading.column.kind not in ("date", "number"):
-        raise InputError(f"time needs dates or numbers that vary, but {name!r} is read as {reading.column.kind}.")
+def checked_times(reading: Reading) -> Reading:
+    if (column := reading.column).kind not in ("date", "number"):
+        raise InputError(f"time needs dates or numbers that vary, but {column.name!r} is read as {column.kind}.")
     return reading
 
 

@@ -1,22 +1,26 @@
 """The task, the classes and the positive class."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from .. import limits
-from ..errors import InputError, listing, suggestion
+from ..errors import InputError, OpenTaskError, listing, suggestion
 from ..findings import Finding
-from ..model.arrays import Array
+from ..model.arrays import Array, spaced
 from ..model.labels import BLANKS, TRUTH, distinct, label_key, read_labels, tidy
 from ..model.numbers import readings
 from ..model.schema import unreadable_cells
 from ..settings import Settings
-from .kinds import ColumnReader
+from . import names
+from .kinds import ColumnReader, Reading
+from .whole_numbers import read_whole_numbers
 
-_MOST_NUMBERED_CLASSES = 10
+_READ_ROWS, _READ_COLUMNS, _READ_LEVELS = 10_000, 200, 5  # for telling a quantity from class codes
 _FOR_NUMBERS = ("rmse", "mse", "mae", "r2")
 
 
@@ -36,7 +40,10 @@ class Target:
         return {0: "regression", 2: "binary"}.get(self.classes, "multiclass")
 
 
-def read_target(reader: ColumnReader, name: str, settings: Settings) -> Target:
+def read_target(
+    reader: ColumnReader, name: str, settings: Settings, inputs: Callable[[], list[Reading]], earlier_task: str | None
+) -> Target:
+    """`earlier_task` is that of earlier runs under this name, which settles how whole numbers are read."""
     cells = reader.table.frame[name]
     reading = reader.read(name, "number" if settings.task == "regression" else None, may_identify=False)
     kind, values = reading.column.kind, reading.values
@@ -55,7 +62,7 @@ def read_target(reader: ColumnReader, name: str, settings: Settings) -> Target:
     if kind == "constant":
         raise InputError(f"The target {name!r} has one value or none; a model needs at least two.")
 
-    if numeric and _is_regression(values, settings):
+    if numeric and _is_regression(name, values, settings, inputs, earlier_task):
         target = Target(name, values, None, [])
     else:
         target = _classes(name, cells, values if numeric else None, reader.table.separator is not None, settings)
@@ -65,22 +72,51 @@ def read_target(reader: ColumnReader, name: str, settings: Settings) -> Target:
         raise InputError(f"task is binary, but the target {name!r} has {target.classes} classes.")
     if settings.task is None:
         why = f"{target.classes} classes" if target.classes else "a quantity"
+        why += ", as in earlier runs under this name" if earlier_task == target.task else ""
         target.findings.append(Finding("task_inferred", f"{name!r} is read as {why}, so the task is {target.task}."))
     return target
 
 
-def _is_regression(values: Array, settings: Settings) -> bool:
+def _is_regression(
+    name: str, values: Array, settings: Settings, inputs: Callable[[], list[Reading]], earlier_task: str | None
+) -> bool:
     if settings.task:
         return settings.task == "regression"
     if settings.costs:
         return "over" in settings.costs or "under" in settings.costs
-    head = pd.unique(values[:1000][~np.isnan(values[:1000])])
-    levels = head if len(head) > 100 else pd.unique(values[~np.isnan(values)])
+    rows = np.flatnonzero(~np.isnan(values))
+    head = pd.unique(values[rows[:1000]])
+    levels = head if len(head) > limits.CLASSES else pd.unique(values[rows])
     whole = not (levels % 1).any()
     if settings.metric:
         return settings.metric in _FOR_NUMBERS or not (whole or len(levels) == 2)
-    few = len(levels) <= min(_MOST_NUMBERED_CLASSES, len(values) / 3)
-    return not (len(levels) == 2 or (whole and few))
+    if len(levels) > 2 and (not whole or len(levels) > min(limits.CLASSES, len(rows) / 3)):
+        return True
+    if earlier_task:
+        return earlier_task == "regression"
+    if len(levels) <= 2:
+        return len(levels) < 2
+    if (says_classes := names.says_classes(name)) is not None:
+        return not says_classes
+    rows = rows[spaced(len(rows), _READ_ROWS)]
+    if (reading := read_whole_numbers(values[rows], _as_numbers(inputs(), rows))) is None:
+        raise OpenTaskError(
+            f"The target {name!r} has the whole numbers {levels.min():g} to {levels.max():g}, which could be a "
+            "quantity or the codes of classes; set task to regression or multiclass."
+        )
+    return reading == "quantity"
+
+
+def _as_numbers(readings: list[Reading], rows: Array) -> Array:
+    """The inputs' ranks, and flags for their commonest levels."""
+    columns = [np.zeros(len(rows))]
+    for reading in (readings[index] for index in spaced(len(readings), _READ_COLUMNS)):
+        if reading.column.kind in ("number", "boolean", "date"):
+            columns.append(rankdata(np.nan_to_num(reading.values[rows], nan=-np.inf)))
+        elif reading.column.kind == "category":
+            codes = reading.values[rows]
+            columns += [codes == level for level in np.argsort(-np.bincount(codes), kind="stable")[:_READ_LEVELS]]
+    return np.column_stack(columns).astype(float)
 
 
 def _classes(name: str, cells: pd.Series, numbers: Array | None, from_text: bool, settings: Settings) -> Target:

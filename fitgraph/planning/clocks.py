@@ -1,0 +1,131 @@
+"""Finds the column that puts the rows in time order, where that order matters."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from ..errors import InputError
+from ..model.arrays import Array, spaced
+from ..model.dates import SECONDS_A_DAY
+from ..splits.series import find_series
+from ..tables import names
+from ..tables.dataset import Dataset, Source
+from . import dependence
+
+_LEAST_TIMES, _LEAST_ROWS = 8, 30
+_MOST_BLANK = 0.1  # rows without a time are left out, so a column with more blanks is no clock
+_MOST_CLOCKS = 4
+_STRETCH = 20  # rows that a sample takes together, so that it keeps what neighbours in time share
+_WIDTHS = (4, 32, 256)  # rows in the stretches of time that are compared
+_LEAST_SHARED_ERROR = 0.02
+# Dates scattered over this long may be births, whatever their name. Only a level that wanders shows otherwise.
+_LIFETIME = 25 * 365 * SECONDS_A_DAY
+_LEAST_WANDERING = 0.2
+_YEAR_MONTH_DAY, _UNIX_SECONDS = (19_000_101, 21_000_101), (6e8, 4e9)
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    name: str
+    times: Array
+    series: Array | None
+    may_be_births: bool = False
+
+    def in_order(self, rows: Array) -> Array:
+        """Those of the rows that have a time, series after series."""
+        rows = rows[~np.isnan(self.times[rows])]
+        return np.asarray(rows[np.lexsort([self.times[rows], *([] if self.series is None else [self.series[rows]])])])
+
+
+def possible_clocks(source: Source, data: Dataset) -> list[Clock]:
+    """The named time column, or the dates and numbers that could be one. Dropping a date does not stop time."""
+    if data.times is not None:
+        return [Clock(data.roles.single["time"], data.times, find_series(data, data.times))]
+    clocks: list[Clock] = []
+    for name, role in data.kinds.items():
+        is_open = role in ("date", "dropped", "id") or (role in ("number", "identifier") and names.is_clock(name))
+        if is_open and not names.is_birth(name) and len(clocks) < _MOST_CLOCKS:
+            with suppress(InputError):  # a column may have been dropped because it cannot be read
+                reading = source.reading(name, is_time=True)
+                if reading.column.kind in ("date", "number"):
+                    clocks += _as_clock(data, name, reading.values[data.positions], reading.column.kind == "date")
+    return clocks
+
+
+def _as_clock(data: Dataset, name: str, times: Array, is_date: bool) -> list[Clock]:
+    known = times[~np.isnan(times)]
+    distinct = np.unique(known)
+    if len(known) < max(_LEAST_ROWS, (1 - _MOST_BLANK) * len(times)) or len(distinct) < _LEAST_TIMES:
+        return []
+    steps, gaps = np.diff(known), np.diff(distinct)
+    # A table that goes through its series in turn starts again for each, but seldom.
+    is_sorted = min(np.count_nonzero(steps < 0), np.count_nonzero(steps > 0)) <= np.count_nonzero(steps) / 20
+    if not is_date:
+        ranges = (_YEAR_MONTH_DAY, _UNIX_SECONDS, tuple(1000 * end for end in _UNIX_SECONDS))
+        is_stamp = any(low < distinct[0] and distinct[-1] < high for low, high in ranges)
+        goes_round = np.count_nonzero(steps < 0) > 0 and len(distinct) <= 53 and distinct[0] <= 1  # as months do
+        if not names.is_clock(name) or not (is_stamp or (is_sorted and not goes_round)):
+            return []
+    is_calendar = np.quantile(gaps, 0.9) <= 3 * np.quantile(gaps, 0.1) and len(distinct) <= len(known) / 2
+    is_calendar |= gaps.max() <= 4 * gaps.min()
+    may_be_births = is_date and np.ptp(distinct) > _LIFETIME and not is_sorted and not is_calendar
+    return [Clock(name, times, find_series(data, times), bool(may_be_births))]
+
+
+def shared_error(
+    data: Dataset, clock: Clock, development: Array, subjects: Array | None, unused: Collection[str]
+) -> float:
+    """How much of their error rows that are close in time share; 0 unless it is enough to matter."""
+    least = _LEAST_WANDERING if clock.may_be_births else _LEAST_SHARED_ERROR
+    for series in [None] if clock.series is None else [None, clock.series]:
+        rows = _stretches(Clock(clock.name, clock.times, series).in_order(development))
+        if len(rows) >= _LEAST_ROWS and (share := _shared_error(data, clock, rows, series, subjects, unused)) >= least:
+            return share
+    return 0.0
+
+
+def _stretches(rows: Array) -> Array:
+    if len(rows) <= dependence.ROWS:
+        return rows
+    starts = spaced(len(rows) // _STRETCH, dependence.ROWS // _STRETCH) * _STRETCH
+    return np.asarray(rows[(starts[:, None] + np.arange(_STRETCH)).ravel()])
+
+
+def _shared_error(
+    data: Dataset, clock: Clock, rows: Array, series: Array | None, subjects: Array | None, unused: Collection[str]
+) -> float:
+    """`rows` are in time order, within each of `series`."""
+    times, schema = clock.times[rows], data.schema
+    place = (rankdata(times, method="min") - 1).astype(int)
+    own = np.flatnonzero(np.array(schema.names, dtype=object)[schema.number_sources] == clock.name)
+    # The model may know the season, but not how late it is.
+    errors, predictions = dependence.held_out_errors(data, rows, place * dependence.FOLDS // len(rows), unused, own[:1])
+    if clock.may_be_births:
+        powers = np.vander((times - times.mean()) / times.std(), 4)
+        errors = errors - powers @ np.linalg.lstsq(powers, errors)[0]
+    # A level may drift, and so may the relation to the inputs.
+    traces = [errors] if clock.may_be_births else [errors, errors * (predictions - predictions.mean(axis=0))]
+    if series is not None:
+        labels = series[rows]
+        place = pd.Series(times).groupby(labels).rank(method="min").to_numpy(dtype=int) - 1
+        traces = [trace - pd.DataFrame(trace).groupby(labels).transform("mean").to_numpy() for trace in traces]
+    shares = [0.0]
+    for width in (min(width, len(rows) // 6) for width in _WIDTHS):
+        stretch = place // width if series is None else series[rows] * len(rows) + place // width
+        for trace in traces:
+            shares.append(dependence.shared_error(*_one_for_each_subject(trace, stretch, subjects, rows, series)))
+    return max(shares)
+
+
+def _one_for_each_subject(
+    errors: Array, stretch: Array, subjects: Array | None, rows: Array, series: Array | None
+) -> tuple[Array, Array]:
+    """A subject's visits are close in time and share their errors, which says nothing about time."""
+    if subjects is None or series is not None:
+        return errors, stretch
+    first = ~pd.DataFrame({"subject": subjects[rows], "stretch": stretch}).duplicated().to_numpy()
+    return errors[first], stretch[first]

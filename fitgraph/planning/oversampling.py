@@ -1,0 +1,68 @@
+"""Refuses a table whose rare class was filled up with rows drawn between its real ones, as SMOTE does.
+
+Such rows chain the whole class together, so no split can keep them apart from the rows that they were made of.
+"""
+
+import numpy as np
+
+from ..errors import InputError
+from ..model.arrays import Array, spaced
+from ..splits.near_copies import measured_columns
+from ..tables.dataset import Dataset
+
+_LEAST_ROWS, _ASKED_ROWS, _ROWS, _NEIGHBOURS, _CLASSES = 20, 60, 20_000, 16, 20
+# The angle within which two directions count as one line is set so that a pair does this seldom by chance.
+_CHANCE, _WIDEST_ANGLE = 1e-4, 0.015
+_LEAST_SHARE = 0.2
+_FILLED_UP = 0.08  # of the largest class; nobody oversamples to less
+
+
+def refuse_oversampling(data: Dataset, rows: Array) -> None:
+    if not 0 < data.classes <= _CLASSES:
+        return
+    columns = measured_columns(data)
+    columns = columns[(data.inputs.numbers[np.ix_(rows[spaced(len(rows), 200)], columns)] % 1 > 0).any(axis=0)]
+    if len(columns) < 2:
+        return
+    by_class = {label: rows[data.y[rows] == label] for label in range(data.classes)}
+    shares = {
+        label: _share_on_lines(data.inputs.numbers[np.ix_(own[-_ROWS:], columns)])
+        for label, own in by_class.items()
+        if len(own) >= _LEAST_ROWS
+    }
+    # On a grid, or with coarse rounding, the rows of every class lie on lines.
+    least = max(_LEAST_SHARE, 10 * min(shares.values(), default=0))
+    largest = max(map(len, by_class.values()))
+    shares = {label: share for label, share in shares.items() if len(by_class[label]) >= _FILLED_UP * largest}
+    if (most := max(shares.values(), default=0)) >= least:
+        assert data.target.labels is not None
+        label = str(data.target.labels[max(shares, key=shares.__getitem__)])
+        raise InputError(
+            f"About {most:.0%} of the rows of class {label!r} lie on straight lines between its other rows, as after "
+            "oversampling with SMOTE. No split can keep such near-copies apart, so every score would be false. "
+            "Use the table as it was before, with weight or costs for the rare class. "
+            "If the rows are real, set duplicates to independent."
+        )
+
+
+def _share_on_lines(x: Array) -> float:
+    """The share of rows that are in line with two of their nearest neighbours."""
+    x = x[~np.isnan(x).any(axis=1)]
+    x = x[np.unique(x @ np.cos(np.arange(x.shape[1])), return_index=True)[1]]
+    if len(x) < _LEAST_ROWS:
+        return 0.0
+    x = (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-300)
+    sizes, axes = np.linalg.eigh(x.T @ x)
+    # Every direction is made as wide as the others, or the rows of a thin cloud would all seem to be in line.
+    kept = sizes > 1e-6 * sizes[-1]
+    if (dimensions := int(kept.sum())) < 2:
+        return 0.0
+    asked = spaced(len(x), _ASKED_ROWS)
+    distances = (x**2).sum(axis=1) - 2 * x[asked] @ x.T
+    distances[np.arange(len(asked)), asked] = np.inf
+    nearest = np.argpartition(distances, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
+    directions = (x[nearest] - x[asked, None]) @ (axes[:, kept] / np.sqrt(sizes[kept]))
+    directions /= np.maximum(np.linalg.norm(directions, axis=2, keepdims=True), 1e-300)
+    angle = min(_WIDEST_ANGLE, _CHANCE ** (1 / (dimensions - 1)))
+    # Only neighbours on opposite sides count: two on one side may be near-copies of each other.
+    return float(((directions @ directions.transpose(0, 2, 1)).min(axis=(1, 2)) < -np.cos(angle)).mean())

@@ -1,0 +1,99 @@
+"""A problem: a typed table with its roles, and the units that no split of it may divide."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..findings import Finding
+from ..model.arrays import Array
+from ..scoring.scorer import Scorer
+from ..search.requests import Request
+from ..settings import Settings
+from ..splits.draw import Draw
+from ..splits.forward import Timeline, read_gap
+from ..splits.schemes import Split
+from ..splits.stratified import Stratifier
+from ..splits.units import find_copies, join_units
+from ..tables.dataset import Dataset
+from ..tables.roles import TEST
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a problem's scores are about. A ledger holds every run under its name to the same terms."""
+
+    task: str | None
+    group: str | None
+    subjects: tuple[str, ...]
+    time: str | None
+
+
+@dataclass
+class Problem:
+    """A typed table, with settings that are known to suit it."""
+
+    settings: Settings
+    data: Dataset
+    scorer: Scorer
+    requests: list[Request]
+    findings: list[Finding]  # besides the data's own
+    seconds: float = 0.0  # spent reading, which counts towards the time limit
+    frame: pd.DataFrame | None = None  # the cells as read, which the ledger and the champion need
+
+    @property
+    def terms(self) -> Terms:
+        roles = self.data.roles
+        group, time = (name and name.strip().casefold() for name in map(roles.single.get, ("group", "time")))
+        return Terms(self.data.target.task, group, roles.subjects, time)
+
+    @cached_property
+    def copies(self) -> tuple[Array | None, list[Finding]]:
+        return find_copies(self.data, self.settings)
+
+    @cached_property
+    def stratifier(self) -> Stratifier:
+        units = join_units(len(self.data), self.data.groups, self.copies[0])
+        return Stratifier(self.data.y, self.data.classes, units)
+
+    @cached_property
+    def draw(self) -> Draw:
+        data, settings = self.data, self.settings
+        by_group = Stratifier(data.y, data.classes, join_units(len(data), data.groups))
+        own_test = None if data.sides is None else data.sides == TEST
+        return Draw(by_group, self.stratifier, settings.test_size, [settings.seed, 0, 0], own_test)
+
+    @cached_property
+    def timeline(self) -> Timeline | None:
+        data = self.data
+        if data.times is None:
+            return None
+        return Timeline(data.times, read_gap(self.settings.gap, data.time_is_date), data.groups, self.copies[0])
+
+    def units(self, rows: Array) -> Array | None:
+        """What counts as independent among these rows; None where each row does."""
+        if self.timeline and self.data.groups is None:
+            return self.timeline.blocks(rows)
+        units, found = pd.factorize(self.stratifier.units[rows])
+        return None if len(found) == len(rows) else np.asarray(units)
+
+
+def hold_out(problem: Problem, after: float | None = None, draw: int = 0) -> Split:
+    """The development rows, and the test rows. In time order, those all come `after` a time."""
+    data, share, rows = problem.data, problem.settings.test_size, np.arange(len(problem.data))
+    random, timeline = np.random.default_rng([problem.settings.seed, 0, draw]), problem.timeline
+    if data.sides is not None:
+        held = data.sides == TEST
+        if timeline and held.any():
+            return Split(timeline.before(rows[~held], rows[held]), rows[held])
+    elif not share:
+        held = np.zeros(len(data), dtype=bool)
+    elif timeline:
+        start = timeline.starts(rows, np.array([1 - share]))[0]
+        if after is not None and start <= after:
+            start = timeline.times[timeline.times > after].min(initial=np.inf)
+        return Split(*timeline.split(rows, start, np.inf, share, random))
+    else:
+        held = problem.stratifier.hold_out(rows, share, random) if draw else problem.draw.held
+    return Split(rows[~held], rows[held])

@@ -1,0 +1,107 @@
+"""Gives a problem the strictest of the found roles that it can take, and says which question it then answers."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from itertools import product
+
+from ..errors import InputError, listing
+from ..findings import Finding
+from ..model.frames import match_columns
+from ..tables.dataset import Source
+from ..tables.roles import Found
+from .problem import Problem, Terms, hold_out
+from .survey import survey
+
+_LEDGER = "The ledger keeps the sides that this name began with; draw new ones with --renew-test"
+
+
+def with_found_roles(
+    source: Source, named: Problem, terms: Terms | None, check: Callable[[Problem], object]
+) -> Problem:
+    """`named` has only the user's roles. `check` raises an InputError for a problem that cannot be split."""
+    surveyed = survey(source, named.data, hold_out(named).train, named.stratifier.units)
+    subjects = surveyed.subjects
+    wanted = Found(subjects and subjects.key, subjects.columns if subjects else (), surveyed.time, surveyed.left_out)
+    if terms:
+        applied = _from_terms(source, terms, wanted)
+        problem, obstacle = _problem(source, named, applied), _LEDGER
+    else:
+        applied, problem, obstacle = _strictest(source, named, wanted, check)
+    problem.findings = [*named.findings, *surveyed.findings, *_questions(applied), *_unmet(wanted, applied, obstacle)]
+    return problem
+
+
+def _problem(source: Source, named: Problem, found: Found) -> Problem:
+    return named if found == Found() else replace(named, data=source.dataset(found))
+
+
+def _strictest(
+    source: Source, named: Problem, wanted: Found, check: Callable[[Problem], object]
+) -> tuple[Found, Problem, str]:
+    """The roles that work, the problem with them, and what stood in the way of the others."""
+    settings, obstacle, times = source.settings, "", list(dict.fromkeys([wanted.time, None]))
+    if wanted.time and (settings.redraws_folds or settings.fold_column):
+        obstacle, times = "Your validation settings rule that out; drop them", [None]
+    groupings = dict.fromkeys([(wanted.group, wanted.subjects), (None, ())])
+    *options, plain = (Found(*grouping, time, wanted.left_out) for grouping, time in product(groupings, times))
+    for found in options:
+        try:
+            check(problem := _problem(source, named, found))
+        except InputError as error:
+            obstacle = obstacle or f"{str(error).split(';')[0].rstrip('.')}. Mend that"
+        else:
+            return found, problem, obstacle
+    return plain, _problem(source, named, plain), obstacle
+
+
+def _from_terms(source: Source, terms: Terms, wanted: Found) -> Found:
+    """The ledger's roles, wherever the user names none. If the table lacks one, the ledger will refuse it."""
+    settings = source.settings
+    columns = match_columns(filter(None, [terms.group, terms.time, *terms.subjects]), source.table.frame.columns)
+    group = columns.get(terms.group or "") if settings.group is None else None
+    time = columns.get(terms.time or "") if settings.time is None else None
+    subjects: tuple[str, ...] = ()
+    if settings.group is None and terms.subjects:
+        subjects = wanted.subjects
+        with suppress(KeyError):
+            subjects = tuple(columns[name] for name in terms.subjects)
+    return Found(group, subjects, time, wanted.left_out)
+
+
+def _sharing(found: Found) -> str:
+    return f"Rows with the same {listing([found.group] if found.group else found.subjects, 4)} belong to one subject"
+
+
+def _questions(found: Found) -> list[Finding]:
+    findings = []
+    if found.group or found.subjects:
+        message = (
+            f"{_sharing(found)} and stay together, so the scores are for new subjects. "
+            "For more rows of the same ones, set group: false."
+        )
+        findings.append(Finding("group_found", message))
+    if found.time:
+        message = (
+            f"The rows change with {found.time!r}, so validation runs forward in time and the scores are for later "
+            "dates. For more rows from the same period, set time: false."
+        )
+        findings.append(Finding("time_found", message))
+    return findings
+
+
+def _unmet(wanted: Found, applied: Found, obstacle: str) -> list[Finding]:
+    findings = []
+    if (wanted.group or wanted.subjects) and not (applied.group or applied.subjects or applied.time):
+        message = (
+            f"{_sharing(wanted)}, and are not kept together, which flatters the scores for new subjects. "
+            f"{obstacle}, or set group: false to ask about more rows of the same ones."
+        )
+        findings.append(Finding("repeated_identifier", message))
+    if wanted.time and not applied.time:
+        message = (
+            f"The rows change with {wanted.time!r}, and validation does not run forward, which flatters the scores "
+            f"for later dates. {obstacle}, or set time: false to ask about more rows from the same period."
+        )
+        findings.append(Finding("time_ignored", message))
+    return findings

@@ -1,0 +1,72 @@
+"""What a column's name says about it. The values always have a say too."""
+
+import re
+
+_KEY = "id|no|nr|nbr|num|number|code|key|ref|name|email|#"
+_PEOPLE = "subject|patient|participant|person|customer|client|user|student|employee|member|account"
+# Alone these may be a count or a kind of thing, so only a following key makes them a subject.
+_WITH_A_KEY = (
+    "u?subj|pat|pt|cust|acct?|emp|resp|respondent|applicant|borrower|donor|driver|player|speaker|writer|animal|family"
+)
+_RECORDS = "order|invoice|transaction|session|case|record|serial|visit|encounter|device|household|policy"
+_SUBJECT = re.compile(rf"({_PEOPLE})|mrn|(.* )?({_PEOPLE}|{_WITH_A_KEY}) ?({_KEY})")
+_IDENTIFIER = re.compile(rf"(.* )?(id|uuid|guid)|id .*|({_RECORDS}|store) ?(id|no|nr|nbr|num|number|code|key|#)|store")
+_INDEX = re.compile(r"unnamed: \d+|index|idx|level_0|#|row[ _]?(id|no|num|number|names?)?", re.IGNORECASE)
+_DATE = re.compile(r"when|date[ _.].*|(.*(?<!to)[ _.])?(date|datum)", re.IGNORECASE)
+
+_SHARED = re.compile(
+    r"neighbou?rhood|nbhd|zip(code)?|post(al|code)?|plz|suburb|district|borough|ward|tract|area|zone|region|city|town"
+    r"|county|state|province|country|location|lat(itude)?|lon|long|longitude|lng|store|shop|branch|outlet|market"
+    r"|product|item|sku|line|brand|make|model|category|type|genre|segment|department|dept|channel|occupation"
+)
+_CLOCK = re.compile(r"date|datetime|time|timestamp|ts|t|day|week|month|quarter|year|yr|period|epoch|step")
+_BIRTH = re.compile(r".*birth.*|dob|born|bday|geb|geburt.*|naissance|nacimiento|nascita|nascimento")
+_CLASSES = re.compile(r"class(es)?|label|categor(y|ies)|species|digit|letter|type|kind|cluster|segment|code|id|status")
+_QUANTITY = re.compile(
+    r"count|cnt|n|num|number|total|qty|quantity|amount|rating|ratings|stars|score|quality|satisfaction|age"
+    r"|claims|visits|orders|calls|goals|children|units|sales|days|rings|defects|accidents|purchases"
+)
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def _has_word(pattern: re.Pattern[str], name: str) -> bool:
+    return any(map(pattern.fullmatch, _words(name)))
+
+
+def is_subject(name: str) -> bool:
+    """Such as patient, cust_no or MRN."""
+    return bool(_SUBJECT.fullmatch(" ".join(_words(name))))
+
+
+def is_identifier(name: str) -> bool:
+    return is_subject(name) or bool(_IDENTIFIER.fullmatch(" ".join(_words(name))))
+
+
+def is_index(name: str) -> bool:
+    return bool(_INDEX.fullmatch(name))
+
+
+def is_date(name: str) -> bool:
+    return bool(_DATE.fullmatch(name))
+
+
+def is_shared(name: str) -> bool:
+    """A place or a kind of goods, which new rows will have in common with old ones."""
+    return _has_word(_SHARED, name) and not is_subject(name)
+
+
+def is_clock(name: str) -> bool:
+    return _has_word(_CLOCK, name)
+
+
+def is_birth(name: str) -> bool:
+    return _has_word(_BIRTH, name)
+
+
+def says_classes(name: str) -> bool | None:
+    """Whether a target's name says classes or a quantity; None where it says neither, or both."""
+    classes, quantity = _has_word(_CLASSES, name), _has_word(_QUANTITY, name)
+    return None if classes == quantity else classes
