@@ -13,7 +13,6 @@ from pyarrow import Table, csv
 from sklearn.linear_model import Ridge
 
 import fitgraph
-from fitgraph.guards import guard
 from fitgraph.plan import make_plan, read_problem
 from fitgraph.settings import make_settings
 
@@ -47,8 +46,7 @@ def mixed(frame):
 
 
 def guarded(path):
-    problem = read_problem(make_settings({"data": path, "target": "y"}))
-    guard(problem.data, np.arange(len(problem.data)), problem.stratifier.units)
+    read_problem(make_settings({"data": path, "target": "y"}))
 
 
 def planned(path):

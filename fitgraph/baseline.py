@@ -1,12 +1,13 @@
 """What a model has to beat."""
 
 import numpy as np
-import pandas as pd
 
 from .model.arrays import Array
 from .planning.problem import Problem
 from .search.trial import truth_of
 from .splits.schemes import Split
+
+CONSTANT, LAST_VALUE = "the best constant", "the last known value"
 
 
 def constant_predictions(problem: Problem, splits: list[Split]) -> tuple[Array, Array]:
@@ -27,23 +28,10 @@ def constant_predictions(problem: Problem, splits: list[Split]) -> tuple[Array, 
     return min(options, key=lambda option: scorer.loss(scorer.measure_answers(option[0], option[1], truth).value))
 
 
-def last_values(problem: Problem, splits: list[Split]) -> Array | None:
-    """For a number in time order: the latest value known a gap before each scored row, in its own series."""
-    data, timeline = problem.data, problem.timeline
-    if timeline is None or data.classes:
-        return None
-    rows = pd.DataFrame({"time": timeline.times, "series": 0, "y": data.y})
-    if data.groups is None and rows["time"].duplicated().any():
-        # A series is what tells apart the rows of one date, such as the store.
-        for codes in data.inputs.codes.T:
-            if codes.max() < len(data) / 3 and not rows.assign(series=codes).duplicated(["time", "series"]).any():
-                rows["series"] = codes
-                break
-    wanted = rows.iloc[np.concatenate([split.scored for split in splits])].reset_index(drop=True)
-    wanted = wanted.assign(time=wanted["time"] - timeline.gap).drop(columns="y").sort_values("time", kind="stable")
-    found = [
-        pd.merge_asof(wanted, rows.groupby(["time", *by], as_index=False)["y"].mean(), on="time", by=by or None,
-                      allow_exact_matches=False)["y"]
-        for by in (["series"], [])
-    ]  # fmt: skip
-    return np.asarray(found[0].fillna(found[1]).set_axis(wanted.index).sort_index())
+def naive_forecasts(problem: Problem, splits: list[Split]) -> dict[str, Array]:
+    """For a number in time order, by name: the last value, and the last of each season, at the model's horizon."""
+    if (history := problem.history) is None:
+        return {}
+    seasons = {LAST_VALUE: None, **history.seasons}
+    forecasts = {name: history.forecast(splits, season) for name, season in seasons.items()}
+    return {name: values for name, values in forecasts.items() if not np.isnan(values).any()}

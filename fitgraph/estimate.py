@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from .baseline import constant_predictions, last_values
+from .baseline import CONSTANT, constant_predictions, naive_forecasts
 from .model.arrays import Array
 from .model.decision import sharpen
 from .planning.problem import Problem
-from .scoring.intervals import Gain, Interval, Spread, interval
+from .scoring.intervals import Gain, Interval, Spread, interval, standard_error
 from .scoring.metrics import Measured, Truth
 from .scoring.scorer import Scorer
+from .scoring.unsteady import Unsteadiness
 from .search.choice import Choice, Pick, best_trial
 from .search.nested import Outcome, Searched
 from .search.schedule import Part
@@ -39,6 +41,23 @@ class Scored:
     def gain_over(self, other: "Scored", scorer: Scorer) -> Gain:
         return Gain.of(scorer, self.measure(scorer), other.measure(scorer), self.truth)
 
+    def by_fold(self, problem: Problem, scorer: Scorer) -> tuple[Array, Array]:
+        """Each split's loss, and its standard error."""
+        losses, errors = [], []
+        for split, edges in zip(self.splits, pairwise(self.truth.edges)):
+            rows, truth = slice(*edges), truth_of(problem, [split.scored])
+            measured = scorer.measure_answers(self.predictions[rows], self.answers[rows], truth)
+            losses.append(scorer.loss(measured.value))
+            errors.append(standard_error(measured.influence(), truth))
+        return np.array(losses), np.array(errors)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    title: str
+    scored: Scored
+    score: float
+
 
 @dataclass(frozen=True)
 class Assessment:
@@ -47,9 +66,8 @@ class Assessment:
     scored: Scored
     intervals: dict[str, Interval]
     spreads: dict[str, Spread]
-    constant: Scored
-    baseline: float
-    last_value: float | None
+    baselines: dict[str, Baseline]  # the best constant and, in time order, the naive forecasts
+    baseline: Baseline  # the best of them on the development rows
 
 
 @dataclass(frozen=True)
@@ -58,6 +76,8 @@ class Standing:
     score: float
     behind: Gain  # what the whole procedure gains over this family alone
     chosen: int  # outer folds that chose it
+    is_tie: bool
+    trials: int  # the fewest that an outer study gave it
 
 
 @dataclass(frozen=True)
@@ -66,22 +86,52 @@ class Estimate:
     is_nested: bool
     leaderboard: list[Standing]
     columns_used: dict[str, int]  # outer folds that kept each column
-    has_signal: bool  # whether the model clearly beats a constant
+    has_signal: bool  # whether the model clearly beats the baseline
+    unsteadiness: Unsteadiness | None = None  # in time order
+
+
+def baselines_for(problem: Problem, splits: list[Split], truth: Truth) -> dict[str, Baseline]:
+    """By title, the best first."""
+    scored = {CONSTANT: Scored(splits, *constant_predictions(problem, splits), truth)}
+    scored |= {title: Scored(splits, naive, naive, truth) for title, naive in naive_forecasts(problem, splits).items()}
+    baselines = [Baseline(title, one, float(one.measure(problem.scorer).value)) for title, one in scored.items()]
+    return {one.title: one for one in sorted(baselines, key=lambda one: problem.scorer.loss(one.score))}
 
 
 def assess(
-    problem: Problem, scored: Scored, adjust: Callable[[Scorer, float, Spread], Spread] | None = None
+    problem: Problem,
+    scored: Scored,
+    adjust: Callable[[Scorer, float, Spread], Spread] | None,
+    unsteadiness: Unsteadiness | None,
+    baseline: str | None = None,
 ) -> Assessment:
+    """`baseline` is the title of the one to compare with, if that is not the best on these rows."""
     intervals, spreads = {}, {}
     for scorer in problem.scorer.suited():
         if np.isfinite((measured := scored.measure(scorer)).value):
             spread = spreads[scorer.name] = Spread.of(scorer, measured, scored.truth)
             value = float(measured.value)
-            intervals[scorer.name] = interval(scorer, value, adjust(scorer, value, spread) if adjust else spread)
-    constant = Scored(scored.splits, *constant_predictions(problem, scored.splits), scored.truth)
-    last = last_values(problem, scored.splits)
-    last_value = None if last is None else float(problem.scorer.measure_answers(last, last, scored.truth).value)
-    return Assessment(scored, intervals, spreads, constant, float(constant.measure(problem.scorer).value), last_value)
+            spread = adjust(scorer, value, spread) if adjust else spread
+            spread = unsteadiness.widen(scorer, spread) if unsteadiness else spread
+            intervals[scorer.name] = interval(scorer, value, spread)
+    baselines = baselines_for(problem, scored.splits, scored.truth)
+    best = baseline if baseline in baselines else next(iter(baselines))
+    return Assessment(scored, intervals, spreads, baselines, baselines[best])
+
+
+def _unsteadiness(problem: Problem, scored: Scored) -> Unsteadiness | None:
+    if not problem.timeline:
+        return None
+    persistence = 0.0
+    if not problem.data.classes:
+        errors, lasting = scored.truth.y - scored.predictions, []
+        for split, edges in zip(scored.splits, pairwise(scored.truth.edges)):
+            line, fold = np.vander(problem.timeline.times[split.scored], 2), errors[slice(*edges)]
+            line[:, 0] -= line[:, 0].mean()
+            explained = ((line @ np.linalg.lstsq(line, fold)[0]) ** 2).sum() / max(fold @ fold, 1e-300)
+            lasting.append(explained - 2 / len(fold))  # less what a line explains of pure noise
+        persistence = max(0.0, float(np.mean(lasting)))
+    return Unsteadiness.of(*scored.by_fold(problem, problem.scorer.usual), persistence)
 
 
 def nested_estimate(session: Session, searched: Searched) -> Estimate:
@@ -109,8 +159,10 @@ def nested_estimate(session: Session, searched: Searched) -> Estimate:
         return Scored(splits, np.concatenate(predictions), np.concatenate(answers), truth)
 
     if not searched.outer:
-        validated = assess(plan.problem, score([final.choice] * len(splits)))
-        return Estimate(validated, False, [], {}, _inner_signal(final) < _CHANCE / 10)
+        scored = score([final.choice] * len(splits))
+        unsteadiness = _unsteadiness(plan.problem, scored)
+        validated = assess(plan.problem, scored, None, unsteadiness)
+        return Estimate(validated, False, [], {}, _inner_signal(final) < _CHANCE / 10, unsteadiness)
 
     chosen = [outcome.choice for outcome in searched.outer]
     scored = score(chosen)
@@ -119,22 +171,25 @@ def nested_estimate(session: Session, searched: Searched) -> Estimate:
         if all(family in outcome.by_family for outcome in searched.outer):
             alone = score([outcome.by_family[family] for outcome in searched.outer])
             times = sum(outcome.best_single.family == family for outcome in searched.outer)
-            leaderboard.append(
-                Standing(family, float(alone.measure(scorer).value), scored.gain_over(alone, scorer), times)
-            )
+            value, behind = float(alone.measure(scorer).value), scored.gain_over(alone, scorer)
+            is_tie = behind.is_tie(scorer.power * min(scorer.loss(value), scorer.loss(value) - behind.size))
+            trials = min(len(outcome.search.families[family].trials) for outcome in searched.outer)
+            leaderboard.append(Standing(family, value, behind, times, is_tie, trials))
     leaderboard.sort(key=lambda standing: scorer.loss(standing.score))
 
     scores = (np.mean([choice.score for choice in chosen]), final.choice.score, scored.measure(scorer).value)
-    validated = assess(plan.problem, scored, partial(_for_the_final_model, scorer, *map(scorer.loss, scores)))
+    unsteadiness = _unsteadiness(plan.problem, scored)
+    adjust = partial(_for_the_final_model, scorer, *map(scorer.loss, scores))
+    validated = assess(plan.problem, scored, adjust, unsteadiness)
     # One wild early fold can drown the outer evidence. The inner best is the best of many, so its bar is high.
-    has_signal = _signal(scorer, scored, validated.constant) < _CHANCE or _inner_signal(final) < _CHANCE / 100
-    return Estimate(validated, True, leaderboard, _columns_used(session, searched, parts), has_signal)
+    has_signal = _signal(scorer, scored, validated.baseline.scored) < _CHANCE or _inner_signal(final) < _CHANCE / 100
+    return Estimate(validated, True, leaderboard, _columns_used(session, searched, parts), has_signal, unsteadiness)
 
 
-def _signal(scorer: Scorer, scored: Scored, constant: Scored) -> float:
-    """The chance of beating the constant by this much without any signal."""
+def _signal(scorer: Scorer, scored: Scored, baseline: Scored) -> float:
+    """The chance of beating the baseline by this much without any signal."""
     if not scorer.metric.ranks:
-        return scored.gain_over(constant, scorer).chance
+        return scored.gain_over(baseline, scorer).chance
     scorer = replace(scorer, name="roc_auc")  # in average precision, even a random order beats a constant
     measured = scored.measure(scorer)
     spread = Spread.of(scorer, replace(measured, value=np.array(0.5)), scored.truth)
@@ -145,8 +200,8 @@ def _inner_signal(final: Outcome) -> float:
     judge, best = final.search.judge, best_trial(final.search.trials)
     assert best.predictions is not None
     splits, answers = judge.study.splits, best.decision.at(best.best).answer(best.predictions, judge.scorer.classes)
-    constant = Scored(splits, *constant_predictions(judge.problem, splits), judge.truth)
-    return _signal(judge.scorer, Scored(splits, best.predictions, answers, judge.truth), constant)
+    baseline = next(iter(baselines_for(judge.problem, splits, judge.truth).values()))
+    return _signal(judge.scorer, Scored(splits, best.predictions, answers, judge.truth), baseline.scored)
 
 
 def _for_the_final_model(
@@ -157,8 +212,7 @@ def _for_the_final_model(
     The outer studies train on one fold fewer than the final study, so the gap between their losses
     is one step of learning. That gap, and the final study's optimism, also show how unsteady fits are.
     """
-    squared = [name in ("mse", "r2") for name in (scorer.name, selector.name)]
-    scale = scorer.loss(value) * 2.0 ** (squared[0] - squared[1])
+    scale = scorer.loss(value) * scorer.power / selector.power
     step, optimism = np.clip(np.array([inner - final, nested - final]) / max(final, 1e-300), -1, 1) * scale
     error = float(np.linalg.norm([spread.error, step / 2, optimism / 2]))
     # Under heavy tails, the samples that lack the largest losses also understate the skew.

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 Grave = Literal["leak_kept", "repeated_identifier", "time_ignored", "late_labels", "copies_across_split"]
 # These change what the scores are about, so they also come before them.
-Leading = Literal["leak", "group_found", "time_found", "test_worn"]
+Leading = Literal["test_worn", "leak", "group_found", "time_found"]
 Caution = Literal[
     "drift",
     "rows_unknown",

@@ -6,7 +6,7 @@ from typing import Any
 from .diagnosis.verdict import diagnose
 from .errors import InputError
 from .estimate import nested_estimate
-from .plan import make_plan, read_problem
+from .plan import Plan, make_plan, read_problem
 from .result import Result
 from .search.nested import nested_search
 from .search.session import open_session
@@ -25,7 +25,10 @@ def select(data: Any = None, target: Any = None, **settings: Any) -> Result:
     checked = make_settings({name: value for name, value in given.items() if value is not None})
     if checked.schedule:
         raise InputError("schedule would do nothing in select(); use fitgraph schedule.")
-    plan = make_plan(read_problem(checked, None if is_path else data))
+    return carry_out(make_plan(read_problem(checked, None if is_path else data)))
+
+
+def carry_out(plan: Plan) -> Result:
     with open_session(plan) as session:
         searched = nested_search(session)
         estimate = nested_estimate(session, searched)

@@ -106,7 +106,8 @@ def score_test_rows(plan: Plan, model: Model, estimate: Estimate) -> Assessment 
         known = estimate.validated.spreads.get(scorer.name)
         return spread.steadied(known) if known else spread
 
-    return assess(plan.problem, score_model(plan.problem, model, Split(plan.development, plan.test)), steady)
+    scored = score_model(plan.problem, model, Split(plan.development, plan.test))
+    return assess(plan.problem, scored, steady, estimate.unsteadiness, estimate.validated.baseline.title)
 
 
 def refit(recipe: dict[str, Any], frame: pd.DataFrame, y: Any, weights: Any) -> tuple[Schema, list[Member]]:

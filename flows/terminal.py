@@ -21,7 +21,14 @@ from ..report.words import printable
 from ..settings import Settings
 from .prefect_server import prefect_api
 
-_STYLES = {"Warning": "bold red", "Verdict": "bold", "Nested": "bold", "Note": "dim"}
+_STYLES = {
+    "Warning": "bold red",
+    "Left out": "yellow",
+    "Question": "yellow",
+    "Verdict": "bold",
+    "Nested": "bold",
+    "Note": "dim",
+}
 
 
 def run_in_terminal(settings: Settings, out: str | None, renew_test: bool) -> None:

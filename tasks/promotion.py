@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from ..champion import Champion, challenge, disqualified
+from ..report.record import upgraded
 from ..result import Result
 from ..saved_model import load_model
 from ..settings import make_settings
@@ -60,7 +61,7 @@ def _decide(run: Run, result: Result, model: Any) -> tuple[bool, str]:
         tested = load_model(folder)
     ledger = read_ledger(run.tracker, tags["fitgraph.ledger"])
     with downloaded(run.tracker, str(reigning.run_id), "result.json") as file:
-        record = json.loads(file.read_bytes())
+        record = upgraded(json.loads(file.read_bytes()))
     with downloaded(run.tracker, str(reigning.run_id), "settings.yaml") as file:
         settings = make_settings(read_settings_file(file)).stored()
     return challenge(result, Champion(tested, ledger, record, settings))

@@ -13,7 +13,6 @@ from ..planning.problem import Problem
 from ..result import Result
 from ..search.nested import nested_search
 from ..search.session import Session, open_session
-from ..settings import Settings
 from ..shipping import refit_choice, score_test_rows
 from .ledgers import latest_ledger, split_by_ledger
 from .publishing import publish_result

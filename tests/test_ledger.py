@@ -7,22 +7,20 @@ from generated import RIDGE, table
 
 from fitgraph import InputError
 from fitgraph.champion import Champion, challenge, disqualified
-from fitgraph.estimate import nested_estimate
 from fitgraph.ledger import Ledger, empty_ledger, renewed
 from fitgraph.plan import make_plan, read_problem
 from fitgraph.planning.problem import hold_out
-from fitgraph.result import Result
-from fitgraph.search.nested import nested_search
-from fitgraph.search.session import open_session
+from fitgraph.selection import carry_out
 from fitgraph.settings import make_settings
-from fitgraph.shipping import refit_choice
 
 WORLD = table(rows=3400).assign(key=np.arange(3400), shop=np.arange(3400) // 4, day=np.arange(3400) // 20)
 
 
 def problem_of(frame, **settings):
     unused = [name for name in ("key", "shop", "day") if name in frame and name not in settings.values()]
-    return read_problem(make_settings({"target": "y", "name": "n", "drop": unused, "jobs": 1, **settings}), frame)
+    return read_problem(
+        make_settings({"target": "y", "name": "n", "drop": unused, "jobs": 1, "diagnose": False, **settings}), frame
+    )
 
 
 def night(number, edits_inputs):
@@ -84,18 +82,8 @@ def test_changed_terms_are_refused(change):
 def named_run(frame, ledger, **settings):
     problem = problem_of(frame, id="key", **settings)
     split, ledger = (ledger or empty_ledger(problem)).split(problem)
-    with open_session(plan := make_plan(problem, split)) as session:
-        searched = nested_search(session)
-        result = Result(
-            plan,
-            searched,
-            nested_estimate(session, searched),
-            refit_choice(session, searched.final.choice),
-            None,
-            None,
-            0,
-        )
-    return result, Champion(searched.final.best_single.family, plan.data.fingerprint, result.models.tested, ledger)
+    result = carry_out(make_plan(problem, split))
+    return result, Champion(result.models.tested, ledger, result.to_dict(), problem.settings.stored())
 
 
 def test_over_thirty_nights_the_champion_follows_merit():

@@ -1,6 +1,7 @@
 """Puts measured gains into words, and into settings that are ready to paste."""
 
 from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 from ..report.words import number
@@ -20,7 +21,9 @@ _CHANGES = {
     "epochs": (("train_longer", "more epochs"), ("stop_earlier", "stopping earlier")),
     "rounds": (("train_longer", "more rounds"), ("stop_earlier", "stopping earlier")),
 }
-CODES = sorted({"more_rows", "other_family", "wider_range"} | {code for pair in _CHANGES.values() for code, _ in pair})
+_LONGER = 4  # times the limit that cut a search short
+_OTHER_CODES = {"more_rows", "more_time", "other_family", "wider_range", "log_link"}
+CODES = sorted(_OTHER_CODES | {code for pair in _CHANGES.values() for code, _ in pair})
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Advice:
 def _change(probe: Probe) -> tuple[str, str]:
     if probe.setting is None:
         return "other_family", f"the {probe.family} family"
+    if probe.setting == "link":
+        return "log_link", "fitting the target's logarithm"
     if probe.setting in _CHANGES:
         return _CHANGES[probe.setting][not probe.flexible]
     return "wider_range", f"a wider range of {probe.setting}"
@@ -56,6 +61,11 @@ def skip_probe(scorer: Scorer, probe: Probe) -> Advice:
     return Advice(code, f"{words[0].upper()}{words[1:]}: at best it {change} {scorer.metric.title} by {size}.")
 
 
+def more_time(limit: float) -> Advice:
+    longer = ceil(_LONGER * limit)
+    return Advice("more_time", f"Give the search more time. Paste: time_limit: {longer}", 0.0, {"time_limit": longer})
+
+
 def about_rows(scorer: Scorer, forecast: Forecast, helps: bool) -> Advice:
     score = forecast.score
     expected = f"{scorer.metric.title} of {number(score.estimate)} ({number(score.low)} to {number(score.high)})"
@@ -73,6 +83,8 @@ def _families_with(bench: Bench, probe: Probe) -> dict[str, Any]:
     searched = {**space.grid, **chosen.trial.candidate.path}
     # Naming one parameter would reset those that only a default search varies, so they are pinned.
     pinned = {name: v for name, v in chosen.params.items() if space.parameters[name].plain not in (None, v)}
+    if probe.setting == "link":
+        return families | {probe.family: families[probe.family] | {"link": ["identity", "log"]}}
     changed = [name for name in (probe.setting, "lambda") if name in probe.params]
     widened = {}
     for name in changed:

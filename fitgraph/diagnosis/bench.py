@@ -1,11 +1,12 @@
 """The splits on which the final choice is put to further experiments."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..search.choice import Pick
+from ..scoring.metrics import Measured
+from ..search.choice import Choice, Pick, measure_best
 from ..search.evaluator import Order
 from ..search.nested import Searched
 from ..search.session import Session
@@ -20,6 +21,7 @@ _MOST_SPLITS = 10
 class Bench:
     session: Session
     searched: Searched
+    skipped: list[str] = field(default_factory=list)  # the experiments that the time limit left undone
 
     @property
     def judge(self) -> Judge:
@@ -28,6 +30,18 @@ class Bench:
     @property
     def chosen(self) -> Pick:
         return self.searched.final.best_single.picks[0]
+
+    @property
+    def shipped(self) -> Choice:
+        return self.searched.final.choice
+
+    @property
+    def _deadline(self) -> float:
+        return self.session.ends - 0.01 * (self.session.plan.settings.time_limit or 0)
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return time.time() > self._deadline
 
     def space(self, family: str) -> Space:
         return self.searched.final.search.families[family].space
@@ -58,14 +72,33 @@ class Bench:
         study = replace(judge.study, splits=judge.study.splits[-count:])
         return replace(judge, study=study, parts=judge.parts[-count:], label=f"{judge.label} last {count}")
 
-    def run(self, orders: list[Order]) -> list[Trial | None]:
+    def run(self, orders: list[Order], experiment: str) -> list[Trial | None]:
         """The first judge's trial for each order; None if it failed or the time limit passed."""
-        deadline = self.session.ends - 0.01 * (self.session.plan.settings.time_limit or 0)
-        self.session.evaluator.deadline = lambda *_: deadline
-        if time.time() > deadline:
-            return [None] * len(orders)
-        done = self.session.evaluator.run(orders, len(orders[0][1][0].parts) if orders else 1)
-        return [trials[0] if trials and not trials[0].error else None for _, trials in done]
+        self.session.evaluator.deadline = lambda *_: self._deadline
+        done: list[list[Trial] | None] = [None] * len(orders)
+        if orders and not self.is_out_of_time:
+            done = [trials for _, trials in self.session.evaluator.run(orders, len(orders[0][1][0].parts))]
+        if not all(done):
+            self.skipped.append(experiment)
+        return [trials[0] if trials and not trials[0].error else None for trials in done]
+
+    def rerun(self, picks: list[Pick], judges: list[Judge], experiment: str) -> list[list[Trial | None]]:
+        """For each judge, a trial of each pick's candidate. The final study's own are not fitted again."""
+
+        def is_known(pick: Pick, judge: Judge) -> bool:
+            return judge is self.judge and pick.trial.predictions is not None
+
+        orders: list[Order] = [(p.trial.candidate, [j]) for j in judges for p in picks if not is_known(p, j)]
+        fitted = iter(self.run(orders, experiment))
+        return [[pick.trial if is_known(pick, judge) else next(fitted) for pick in picks] for judge in judges]
+
+
+def measure_average(judge: Judge, picks: list[Pick], trials: list[Trial]) -> Measured:
+    """The picks' average, with each member at the best point of its trial."""
+    if len(trials) == 1:
+        return measure_best(judge, trials[0])
+    averaged = np.tensordot([pick.share for pick in picks], np.array([trial.predictions for trial in trials]), 1)
+    return judge.scorer.measure(averaged, judge.scorer.tune(averaged[None], judge.truth).at(0), judge.truth)
 
 
 def up_to_point(candidate: Candidate, pick: Pick) -> Candidate:

@@ -1,64 +1,75 @@
-"""The columns that matter: how much the score suffers when one is shuffled among held-out rows."""
+"""The columns that matter: how much the shipped choice suffers when one is shuffled among held-out rows."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from ..model.arrays import Array, spaced
-from ..model.preparation import relevance
+from ..model.member import Member
 from ..model.schema import Inputs, Schema
 from ..search.schedule import unwatched
 from ..search.trial import truth_of
 from ..search.workspace import Job, OutOfTime, Workspace
 from .bench import Bench
 
-_ROWS, _COLUMNS = 500, 30
+_ROWS = 500
+_LISTED = 30
+# A wider table is shuffled in this many blocks of columns, and the blocks that matter most are divided further.
+# Unlike a ranking of single columns, that keeps two that matter only together.
+_BLOCKS = 64
 
 
-def start_importance(bench: Bench) -> Callable[[], dict[str, float]]:
-    """Starts the work, and returns what waits for each column's added loss."""
-    session, pick, split = bench.session, bench.chosen, bench.few_splits().study.splits[-1]
-    rows, scorer = split.scored[spaced(len(split.scored), _ROWS)], bench.judge.scorer
-    job = Job(pick.trial.candidate, unwatched(split.train), session.ends)
-    wait = session.evaluator.runner.submit("importance", _shuffled_predictions, job, pick.point, pick.sharpness, rows)
+def importance(bench: Bench) -> dict[str, float]:
+    """Each leading column's added loss, the largest first."""
+    session, choice, split = bench.session, bench.shipped, bench.few_splits().study.splits[-1]
+    jobs = [Job(pick.trial.candidate, unwatched(split.train), session.ends) for pick in choice.picks]
+    waits = [
+        session.evaluator.runner.submit(f"importance {place}", Workspace.member, job, pick.point)
+        for place, (job, pick) in enumerate(zip(jobs, choice.picks))
+    ]
+    data, scorer, rows = session.plan.data, bench.judge.scorer, split.scored[spaced(len(split.scored), _ROWS)]
+    inputs, truth = data.inputs.take(rows), truth_of(session.plan.problem, [rows], with_units=False)
+    order = np.random.default_rng(session.plan.settings.seed).permutation(len(rows))
 
-    def finish() -> dict[str, float]:
-        try:
-            columns, predictions = wait()
-        except OutOfTime:
-            return {}
-        truth = truth_of(session.plan.problem, [rows], with_units=False)
-        losses = scorer.loss(scorer.measure(predictions, pick.trial.decision.at(pick.point), truth).value)
-        added = {session.plan.data.schema.names[c]: float(loss - losses[0]) for c, loss in zip(columns, losses[1:])}
-        return dict(sorted(added.items(), key=lambda entry: -entry[1])) if np.isfinite(losses).all() else {}
+    def loss(shuffled: Array) -> float:
+        if bench.is_out_of_time:
+            raise OutOfTime
+        version = _shuffle(data.schema, inputs, shuffled, order)
+        predictions = np.sum([pick.share * one.predict(version) for pick, one in zip(choice.picks, members)], axis=0)
+        return float(scorer.loss(scorer.measure(predictions, choice.decision, truth).value))
 
-    return finish
-
-
-def _shuffled_predictions(
-    workspace: Workspace, job: Job, point: int, sharpness: float | None, rows: Array
-) -> tuple[Array, Array]:
-    member, schema = replace(workspace.member(job, point), sharpness=sharpness), workspace.schema
-    columns = np.arange(len(schema.columns)) if (used := member.columns_used()) is None else used
-    if len(columns) > _COLUMNS and member.preparation:
-        train = job.training_set.train[spaced(len(job.training_set.train), 5000)]
-        x = member.preparation.transform(workspace.inputs.take(train))
-        strength = np.zeros(len(schema.columns))
-        np.maximum.at(
-            strength, member.preparation.sources, relevance(x, workspace.y[train], member.classes.count, None)
-        )
-        columns = columns[np.argsort(-strength[columns], kind="stable")]
-    inputs, order = workspace.inputs.take(rows), np.random.default_rng(workspace.seed).permutation(len(rows))
-    versions = [inputs, *(_shuffle(schema, inputs, column, order) for column in columns[:_COLUMNS])]
-    return columns[:_COLUMNS], np.array([member.predict(version) for version in versions])
+    try:
+        members = [replace(wait(), sharpness=pick.sharpness) for wait, pick in zip(waits, choice.picks)]
+        columns = _columns_used(members, len(data.schema.columns))
+        unshuffled = loss(columns[:0])
+        while True:
+            blocks = np.array_split(columns, min(len(columns), _BLOCKS)) if len(columns) else []
+            added = np.array([loss(block) - unshuffled for block in blocks])
+            leading = np.argsort(-added, kind="stable")
+            if len(blocks) == len(columns):
+                break
+            kept = max(_BLOCKS // 4, _BLOCKS // len(blocks[0]))
+            columns = np.concatenate([blocks[place] for place in leading[:kept]])
+    except OutOfTime:
+        bench.skipped.append("column importance")
+        return {}
+    if not np.isfinite(added).all():
+        return {}
+    return {data.schema.names[columns[place]]: float(added[place]) for place in leading[:_LISTED]}
 
 
-def _shuffle(schema: Schema, inputs: Inputs, column: int, order: Array) -> Inputs:
-    name, frame = schema.columns[column].name, inputs.frame
+def _columns_used(members: list[Member], count: int) -> Array:
+    used = [member.columns_used() for member in members]
+    return np.unique(np.concatenate([np.arange(count) if columns is None else columns for columns in used]))
+
+
+def _shuffle(schema: Schema, inputs: Inputs, columns: Array, order: Array) -> Inputs:
+    frame = inputs.frame
+    if frame is not None:
+        frame = frame.assign(**{name: frame[name].to_numpy()[order] for name in np.take(schema.names, columns)})
     return Inputs(
-        np.where(schema.number_sources == column, inputs.numbers[order], inputs.numbers),
-        np.where(schema.sources("category") == column, inputs.codes[order], inputs.codes),
-        [words[order] if source == column else words for source, words in zip(schema.sources("text"), inputs.words)],
-        None if frame is None else frame.assign(**{name: frame[name].to_numpy()[order]}),
+        np.where(np.isin(schema.number_sources, columns), inputs.numbers[order], inputs.numbers),
+        np.where(np.isin(schema.sources("category"), columns), inputs.codes[order], inputs.codes),
+        [words[order] if source in columns else words for source, words in zip(schema.sources("text"), inputs.words)],
+        frame,
     )

@@ -8,10 +8,10 @@ import numpy as np
 from ..estimate import Estimate
 from ..model.arrays import Array
 from ..scoring.intervals import Gain, Interval, standard_error
-from ..search.choice import Pick, measure_best
+from ..search.choice import Choice
 from ..search.trial import Judge, Trial
 from ..splits.schemes import Split
-from .bench import Bench
+from .bench import Bench, measure_average
 
 _SHARES = (1 / 8, 1 / 4, 1 / 2)
 # Each doubling of the rows gains this share of what the one before it gained: a half for a
@@ -38,23 +38,25 @@ class Forecast:
 
 
 def learning_curves(bench: Bench) -> list[LearningCurve]:
-    """For the choice and its closest rival. At each size the path is read anew; other settings stay."""
-    scorer, judge = bench.judge.scorer, bench.few_splits()
-    rivals = [c for name, c in bench.searched.final.by_family.items() if name != bench.chosen.family]
-    picks = [bench.chosen, *(c.picks[0] for c in sorted(rivals, key=lambda c: scorer.loss(c.score))[:1])]
-    cost = sum(bench.space(pick.family).seconds(pick.trial.candidate) for pick in picks)
-    judge = bench.within(judge, cost, 0.1)
+    """For the choice that ships, and for its best member or its closest rival.
+
+    At each size the path is read anew; other settings stay.
+    """
+    scorer, final = bench.judge.scorer, bench.searched.final
+    others = [c for name, c in final.by_family.items() if name != bench.shipped.family]
+    choices = [bench.shipped, *sorted(others, key=lambda choice: scorer.loss(choice.score))[:1]]
+    picks = {pick.trial.candidate.key: pick for choice in choices for pick in choice.picks}
+    cost = sum(bench.space(pick.family).seconds(pick.trial.candidate) for pick in picks.values())
+    judge = bench.within(bench.few_splits(), cost, 0.1)
     judges = [*_smaller(bench, judge), judge]
+    fitted = [dict(zip(picks, row)) for row in bench.rerun(list(picks.values()), judges, "the learning curves")]
     curves = []
-    for pick in picks:
-        known = judge is bench.judge and pick.trial.predictions is not None
-        trials = (
-            bench.run([(pick.trial.candidate, [j]) for j in judges[: -1 if known else None]]) + [pick.trial] * known
-        )
-        if trials[-1] and len(sized := [(j, trial) for j, trial in zip(judges, trials) if trial]) > 1:
-            curves.append(_curve(pick, sized))
-        elif pick is bench.chosen:
+    for choice in choices:
+        sized = [(j, [row[pick.trial.candidate.key] for pick in choice.picks]) for j, row in zip(judges, fitted)]
+        complete = [(j, list(filter(None, trials))) for j, trials in sized if all(trials)]
+        if len(complete) < 2 or complete[-1][0] is not judge:
             break
+        curves.append(_curve(choice, complete))
     return curves
 
 
@@ -76,14 +78,14 @@ def _smaller(bench: Bench, judge: Judge) -> list[Judge]:
     return bench.session.judges_for(usable, f"{judge.label} share") if usable else []
 
 
-def _curve(pick: Pick, sized: list[tuple[Judge, Trial]]) -> LearningCurve:
-    judge, trials = sized[-1][0], [trial for _, trial in sized]
-    measured = [measure_best(judge, trial) for trial in trials]
+def _curve(choice: Choice, sized: list[tuple[Judge, list[Trial]]]) -> LearningCurve:
+    judge, picks = sized[-1][0], choice.picks
+    measured = [measure_average(judge, picks, trials) for _, trials in sized]
     return LearningCurve(
-        pick.family,
+        choice.family,
         [round(np.mean([len(split.train) for split in j.study.splits])) for j, _ in sized],
-        [float(trial.train[trial.best]) for trial in trials],
-        [trial.score for trial in trials],
+        [float(sum(pick.share * t.train[t.best] for pick, t in zip(picks, trials))) for _, trials in sized],
+        [float(m.value) for m in measured],
         [float(standard_error(m.influence(), judge.truth)) for m in measured],
         [Gain.of(judge.scorer, larger, smaller, judge.truth) for smaller, larger in pairwise(measured)],
     )

@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..baseline import constant_predictions
+from ..estimate import baselines_for
 from ..families.base import Parameter
 from ..families.registry import FAMILIES
 from ..scoring.intervals import Gain
 from ..search.choice import measure_best
-from ..search.requests import Request
+from ..search.requests import LINK, Request
 from ..search.space import Candidate, Space
-from .bench import Bench
+from .bench import Bench, measure_average
 from .sweeps import graphed
 
 _RIVALS = ("ridge", "lasso", "logistic", "boosting")
+_PROBES = "the probes of other settings"
 
 
 @dataclass(frozen=True)
@@ -27,36 +28,38 @@ class Idea:
 
 @dataclass(frozen=True)
 class Probe:
-    """The best result of one idea, beside the choice on the same rows."""
+    """The best result of one idea, beside the choice that ships on the same rows."""
 
     setting: str | None
     flexible: bool
     family: str
     params: dict[str, Any]
     gain: Gain
-    over_constant: Gain
+    over_baseline: Gain
     tried: int
 
 
 def run_probes(bench: Bench) -> list[Probe]:
-    judge, chosen = bench.few_splits(), bench.chosen
+    judge, picks = bench.few_splits(), bench.shipped.picks
     ideas, spent = [], 0.0
-    for idea in sorted([*_other_settings(bench), *_other_families(bench)], key=lambda idea: idea.seconds):
+    for idea in sorted(
+        [*_other_settings(bench), *_other_link(bench), *_other_families(bench)], key=lambda idea: idea.seconds
+    ):
         # A default search has tried most things already.
         if (spent := spent + idea.seconds * len(judge.parts)) <= bench.allowance(1.5 if _named(bench) else 0.06):
             ideas.append(idea)
-    known = judge is bench.judge and chosen.trial.predictions is not None
-    reference = chosen.trial if known else bench.run([(chosen.trial.candidate, [judge])])[0] if ideas else None
-    if reference is None:
+    members = list(filter(None, bench.rerun(picks, [judge], _PROBES)[0])) if ideas else []
+    if len(members) < len(picks):
         return []
-    constant = judge.scorer.measure_answers(*constant_predictions(judge.problem, judge.study.splits), judge.truth)
+    shipped, reference = measure_average(judge, picks, members), members[0]
+    baseline = next(iter(baselines_for(judge.problem, judge.study.splits, judge.truth).values())).scored
     best: dict[tuple[str | None, bool], Probe] = {}
-    for idea, trial in zip(ideas, bench.run([(idea.candidate, [judge]) for idea in ideas])):
+    for idea, trial in zip(ideas, bench.run([(idea.candidate, [judge]) for idea in ideas], _PROBES)):
         if trial is None:
             continue
-        gain, over_constant = (
+        gain, over_baseline = (
             Gain.of(judge.scorer, measure_best(judge, trial), other, judge.truth)
-            for other in (measure_best(judge, reference), constant)
+            for other in (shipped, baseline.measure(judge.scorer))
         )
         flexible = idea.flexible
         if flexible is None:
@@ -69,7 +72,7 @@ def run_probes(bench: Bench) -> list[Probe]:
             trial.candidate.family.name,
             trial.candidate.at(trial.best),
             gain,
-            over_constant,
+            over_baseline,
             len(ideas),
         )
         best[key] = max(best.get(key, probe), probe, key=lambda one: one.gain.size)
@@ -110,6 +113,16 @@ def _other_settings(bench: Bench) -> Iterator[Idea]:
     if "features" not in space.grid and space.shape.columns >= 10 and not family.takes_frame:
         kept = sorted({max(2, space.shape.columns // part) for part in (3, 10)})
         yield from idea(space.parameters["features"], kept, False)
+
+
+def _other_link(bench: Bench) -> Iterator[Idea]:
+    """The logarithm of a target that has one, unless the search tried it."""
+    space, candidate = bench.space(bench.chosen.family), bench.chosen.trial.candidate
+    tried = any(trial.candidate.log_link for trial in bench.searched.final.search.families[space.family.name].trials)
+    if space.parameters.get("link") is LINK and space.shape.log_spread and not tried:
+        params = {**candidate.params, "link": "log"}
+        other = replace(candidate, params=params, path=space.path(params))
+        yield Idea(other, space.seconds(other), "link", flexible=True)
 
 
 def _beyond(parameter: Parameter, value: Any, usual: Any, higher: bool, space: Space) -> list[Any]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ..families.base import Parameter
 from ..search.choice import Pick
+from ..search.evaluator import Order
 from ..search.space import Candidate, Space
 from ..search.trial import Trial
 from .bench import Bench, up_to_point
@@ -50,7 +51,8 @@ def sweep_families(bench: Bench) -> dict[str, list[Sweep]]:
             continue
         judge = bench.within(bench.judge, seconds, share)
         whole = judge is bench.judge
-        trials = bench.run([(up_to_point(candidate, best), [judge]) for candidate in (missing if whole else lines)])
+        orders: list[Order] = [(up_to_point(candidate, best), [judge]) for candidate in (missing if whole else lines)]
+        trials = bench.run(orders, "some fitting graphs")
         sweeps[family].append(Sweep(best, search.space, [*tried * whole, *filter(None, trials)], len(judge.parts)))
     return sweeps
 

@@ -1,22 +1,29 @@
 """The verdict, from what the experiments measured."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from ..baseline import CONSTANT
+from ..errors import listing
 from ..estimate import Estimate
 from ..findings import Finding
 from ..report.words import number
+from ..scoring.scorer import Scorer
 from ..search.nested import Searched
 from ..search.session import Session
-from .advice import Advice, about_rows, skip_probe, try_probe
+from .advice import Advice, about_rows, more_time, skip_probe, try_probe
 from .bench import Bench
 from .drift import find_drift
-from .importance import start_importance
+from .importance import importance
 from .learning import Forecast, LearningCurve, forecast, learning_curves
 from .probes import Probe, run_probes
 from .sweeps import Sweep, sweep_families
 
 # A gain must be real, and worth having: these are its one-sided chance and its share of the loss.
 _CHANCE, _WORTHWHILE = 0.05, 0.03
+# More rows nearly always help a little. They are the verdict only where twice as many would gain this share.
+_ROWS_MATTER = 0.1
+# For classes, gains are measured against at least this share of the baseline's loss.
+_NEARLY_PERFECT = 0.2
 
 
 @dataclass(frozen=True)
@@ -33,35 +40,61 @@ class Diagnosis:
 
 
 def diagnose(session: Session, searched: Searched, estimate: Estimate) -> Diagnosis:
-    bench, scorer, findings = (
-        Bench(session, searched),
-        session.plan.problem.scorer,
-        find_drift(session.plan.problem, estimate),
-    )
-    if not session.plan.settings.diagnose:
-        return Diagnosis(sweep_families(bench), findings=findings)
+    bench, plan = Bench(session, searched), session.plan
+    diagnosis = _experiments(bench, estimate) if plan.settings.diagnose else Diagnosis({})
+    sweeps, findings = sweep_families(bench), find_drift(plan.problem, estimate)
+    if bench.skipped:
+        message = f"The time limit left no time for {', '.join(dict.fromkeys(bench.skipped))}."
+        findings.append(Finding("skipped", message))
+    return replace(diagnosis, sweeps=sweeps, findings=findings)
+
+
+def _experiments(bench: Bench, estimate: Estimate) -> Diagnosis:
+    scorer, limit = bench.judge.scorer, bench.session.plan.settings.time_limit
     curves = learning_curves(bench)
-    importance = start_importance(bench)
-    probes = sorted(run_probes(bench), key=_rank)
     ahead = forecast(bench, curves[0], estimate) if curves else None
-    worthwhile = _WORTHWHILE * _scale(scorer.name) * scorer.loss(searched.final.best_single.score)
+    probes = sorted(run_probes(bench), key=_rank)
+    cut_short = _why_cut_short(bench, ahead)
+
+    # Near a perfect score, even half of what is left makes no difference.
+    loss, baseline = scorer.loss(bench.shipped.score), scorer.loss(estimate.validated.baseline.score)
+    scale = scorer.power * max(loss, _NEARLY_PERFECT * baseline * bool(scorer.classes))
+    worthwhile = _WORTHWHILE * scale
     # Several ideas were tried, each along a path, so each must clear a higher bar.
     helpful = [p for p in probes if p.gain.chance < _CHANCE / (1 + p.tried**0.5) and p.gain.size > worthwhile]
-    needs_rows = ahead is not None and ahead.chance < _CHANCE and ahead.gain > worthwhile / 2
+    # A model can be worse than the baseline, so that improving on it still shows no signal.
+    telling = [probe for probe in helpful if estimate.has_signal or probe.over_baseline.chance < _CHANCE / 10]
+    rows_help = ahead is not None and ahead.chance < _CHANCE and ahead.gain > worthwhile / 2
+    rows_matter = ahead is not None and rows_help and ahead.gain > _ROWS_MATTER * scale
+
+    if telling and not (ahead and rows_matter and ahead.gain > telling[0].gain.size):
+        verdict, evidence = _by_probe(scorer, telling[0])
+    elif cut_short:
+        verdict, evidence = "cut_short", f"The search was cut short: {cut_short}."
+    elif not estimate.has_signal and not telling:
+        verdict, evidence = "no_signal", _against_the_baseline(scorer, estimate)
+    elif ahead and rows_matter:
+        verdict, evidence = "high_variance", f"The model is still learning: {_twice_the_rows(scorer, ahead)}."
+    else:
+        rows = _twice_the_rows(scorer, ahead, "only ") if ahead and rows_help else "twice the rows promise little"
+        rows = rows if ahead else "no learning curve could be measured"
+        verdict, evidence = "good_fit", f"Nothing that was tried does clearly better, and {rows}."
 
     advice = [try_probe(bench, probe) for probe in helpful]
-    useless = [skip_probe(scorer, p) for p in probes if p.gain.size + p.gain.error < worthwhile]
-    useless = list({one.code: one for one in reversed(useless) if all(one.code != a.code for a in advice)}.values())[
-        ::-1
-    ]
-    verdict, evidence = _verdict(bench, estimate, helpful, ahead, needs_rows)
+    useless: list[Advice] = []
+    for one in (skip_probe(scorer, probe) for probe in probes if probe.gain.size + probe.gain.error < worthwhile):
+        useless += [one] if all(one.code != other.code for other in (*advice, *useless)) else []
+    if ahead and rows_help:
+        advice.insert(sum(one.gain > ahead.gain for one in advice), about_rows(scorer, ahead, helps=True))
+    elif ahead and ahead.gain < worthwhile / 2 and verdict != "no_signal":
+        useless.insert(0, about_rows(scorer, ahead, helps=False))
     if verdict == "no_signal":
         advice = [Advice("more_columns", "Look for columns that carry information about the target.")]
-    elif ahead and needs_rows:
-        advice.insert(sum(one.gain > ahead.gain for one in advice), about_rows(scorer, ahead, helps=True))
-    elif ahead and ahead.gain < worthwhile / 2:
-        useless.insert(0, about_rows(scorer, ahead, helps=False))
-    return Diagnosis(sweep_families(bench), verdict, evidence, advice, useless, curves, ahead, importance(), findings)
+    elif verdict == "good_fit" and loss * scorer.power >= scale:
+        advice.insert(0, Advice("more_columns", "To do clearly better, try new columns."))
+    elif verdict == "cut_short" and limit:
+        advice.insert(0, more_time(limit))
+    return Diagnosis({}, verdict, evidence, advice, useless, curves, ahead, importance(bench))
 
 
 def _rank(probe: Probe) -> float:
@@ -69,33 +102,35 @@ def _rank(probe: Probe) -> float:
     return -probe.gain.size + (0.03 * abs(probe.gain.size) if probe.setting is None else 0)
 
 
-def _scale(metric: str) -> int:
-    return 2 if metric in ("mse", "r2") else 1
+def _why_cut_short(bench: Bench, ahead: Forecast | None) -> str | None:
+    final = bench.searched.final
+    if final.untried:
+        return f"the time limit passed before any trial of {listing(final.untried)}"
+    if cut := [pick.family for pick in bench.shipped.picks if pick.trial.was_cut]:
+        return f"the time limit stopped {cut[0]} while it was still improving"
+    if bench.skipped and not ahead:
+        return "the time limit passed before the choice could be put to any test"
+    return None
 
 
-def _verdict(
-    bench: Bench, estimate: Estimate, helpful: list[Probe], ahead: Forecast | None, needs_rows: bool
-) -> tuple[str, str]:
-    title = bench.judge.scorer.metric.title
-    signal, has_signal = (
-        estimate.validated.scored.gain_over(estimate.validated.constant, bench.judge.scorer),
-        estimate.has_signal,
+def _by_probe(scorer: Scorer, probe: Probe) -> tuple[str, str]:
+    gain = f"improved {scorer.metric.title} by {number(probe.gain.size)} on the same rows"
+    if probe.setting == "link":
+        return "high_bias", f"The model has the wrong shape: fitting the target's logarithm {gain}."
+    if probe.flexible:
+        return "high_bias", f"The model is too rigid: a more flexible {probe.family} {gain}."
+    return "high_variance", f"The model fits noise: a steadier {probe.family} {gain}."
+
+
+def _against_the_baseline(scorer: Scorer, estimate: Estimate) -> str:
+    baseline = estimate.validated.baseline
+    gain = estimate.validated.scored.gain_over(baseline.scored, scorer)
+    rival = baseline.title if baseline.title == CONSTANT else f"the naive forecast, {baseline.title}"
+    return (
+        f"The model does not {'clearly ' * (gain.size > 0)}beat {rival}: its gain in {scorer.metric.title} is "
+        f"{number(gain.size, 2)} ± {number(gain.margin, 2)}."
     )
-    # A model can be worse than a constant, so that improving on it still shows no signal.
-    helpful = [probe for probe in helpful if has_signal or probe.over_constant.chance < _CHANCE / 10]
-    if not has_signal and not helpful:
-        return "no_signal", (
-            f"The model does not clearly beat a constant: its gain in {title} is {number(signal.size, 2)} "
-            f"± {number(signal.margin, 2)}."
-        )
-    if helpful and not (ahead and needs_rows and ahead.gain > helpful[0].gain.size):
-        best, gain = helpful[0], f"improved {title} by {number(helpful[0].gain.size)} on the same rows"
-        if best.flexible:
-            return "high_bias", f"The model is too rigid: a more flexible {best.family} {gain}."
-        return "high_variance", f"The model fits noise: a steadier {best.family} {gain}."
-    if ahead and needs_rows:
-        return "high_variance", (
-            f"The model is still learning: twice the rows should improve {title} by about {number(ahead.gain, 2)}."
-        )
-    curve = "twice the rows promise no clear gain" if ahead else "no learning curve could be measured"
-    return "good_fit", f"Nothing that was tried does clearly better, and {curve}. New columns are the likeliest way on."
+
+
+def _twice_the_rows(scorer: Scorer, ahead: Forecast, only: str = "") -> str:
+    return f"twice the rows should improve {scorer.metric.title} by {only}about {number(ahead.gain, 2)}"

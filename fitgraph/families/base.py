@@ -129,6 +129,7 @@ class Family(ABC):
     regression = classification = True
     by_default = True  # searched when the user names no families, if the budget allows
     trials = 8  # the default budget for each study
+    least_trials = 1  # more where one setting says too little about the family to rank it
     patience: int | None = None  # path points without progress before a study stops reading
     uncalibrated = False  # its probabilities need a sharpness chosen inside the folds
     takes_frame = False  # prepares its own columns

@@ -16,6 +16,7 @@ _EXTRA_VOTES = 0.1
 class Forest(Family):
     name = "forest"
     trials = 6
+    least_trials = 2  # small leaves suit a clean target and large ones a noisy target, and no path runs between them
     parameters = (
         count("min_leaf", "high"),
         count("trees", "low", on_path=True),
@@ -35,8 +36,8 @@ class Forest(Family):
     def starters(self, shape: Shape) -> list[Params]:
         return [
             {"min_leaf": 1, "column_share": 0.5 if shape.classes else 0.0, "splits": "random"},
-            {"min_leaf": 3, "column_share": 0.0 if shape.classes else 0.5, "splits": "best"},
             {"min_leaf": 8, "column_share": 0.5, "splits": "random"},
+            {"min_leaf": 3, "column_share": 0.0 if shape.classes else 0.5, "splits": "best"},
         ]
 
     def promise(self, shape: Shape) -> float:

@@ -13,6 +13,7 @@ from ..search.requests import Request
 from ..settings import Settings
 from ..splits.draw import Draw
 from ..splits.forward import Timeline, read_gap
+from ..splits.history import History
 from ..splits.schemes import Split
 from ..splits.stratified import Stratifier
 from ..splits.units import find_copies, join_units
@@ -70,6 +71,10 @@ class Problem:
         if data.times is None:
             return None
         return Timeline(data.times, read_gap(self.settings.gap, data.time_is_date), data.groups, self.copies[0])
+
+    @cached_property
+    def history(self) -> History | None:
+        return History(self.data, self.timeline) if self.timeline and not self.data.classes else None
 
     def units(self, rows: Array) -> Array | None:
         """What counts as independent among these rows; None where each row does."""

@@ -74,17 +74,19 @@ def literal(text: Any, most: int = 200) -> str:
     return (shown if len(shown) <= most else shown[: most - 1] + "…").replace("$", r"\$")
 
 
-def heading(figure: Figure, title: str, note: str = "") -> None:
+def heading(figure: Figure, title: str, note: str = "") -> float:
+    """Returns the height at which the axes may end."""
     width = figure.get_figwidth()
     figure.text(0.13 / width, 0.975, literal(title, 66), fontsize=11.5, fontweight="bold", va="top")
-    lines = textwrap.wrap(note, int(width * 15.5), max_lines=2)
+    lines = textwrap.wrap(note, int(width * 15.5), max_lines=6)
     figure.text(0.13 / width, 0.918, "\n".join(map(literal, lines)), fontsize=8, color=GREY, va="top")
+    return 0.83 - 0.031 * max(0, len(lines) - 2)
 
 
 def panel(figure: Figure, title: str, note: str, x: str, y: str, left: float = 0.125, bottom: float = 0.125) -> Any:
     """One set of axes under a heading. Margins are fixed, since a layout engine draws everything twice."""
-    heading(figure, title, note)
-    axes = figure.add_axes((left, bottom, 0.965 - left, 0.83 - bottom), xlabel=literal(x, 70), ylabel=literal(y, 44))
+    top = heading(figure, title, note)
+    axes = figure.add_axes((left, bottom, 0.965 - left, top - bottom), xlabel=literal(x, 70), ylabel=literal(y, 44))
     for axis in (axes.xaxis, axes.yaxis):
         plain_ticks(axis)
     return axes

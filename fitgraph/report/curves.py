@@ -14,15 +14,25 @@ Point = tuple[dict[str, Any], float, float, float]  # settings, train, validatio
 
 
 @dataclass(frozen=True)
+class Origin:
+    """How a graph's scores stand to those of the search."""
+
+    splits: int
+    search_splits: int
+    score: float  # of the family's chosen trial, in the search
+    rule: str
+
+
+@dataclass(frozen=True)
 class Curve:
     """One setting over its whole range, with the others held at the family's best."""
 
     family: str
     parameter: Parameter
     table: pd.DataFrame  # value, train, validation, standard_error
-    best: Any
+    chosen: Any
     held: dict[str, Any]
-    splits: int
+    origin: Origin
     least_lambda: float | None = None  # then the table also has the scores at this lambda
 
 
@@ -30,8 +40,9 @@ class Curve:
 class Map:
     family: str
     table: pd.DataFrame  # validation scores: a row for each lambda, a column for each value of a setting
-    best: dict[str, Any]
+    chosen: dict[str, Any]
     held: dict[str, Any]
+    origin: Origin
 
 
 def _points(sweep: Sweep) -> list[Point]:
@@ -57,9 +68,14 @@ def _slice(points: list[Point], held: dict[str, Any], *varied: str) -> pd.DataFr
     return frame.drop_duplicates(keys).sort_values(keys, ignore_index=True)
 
 
-def family_curves(sweeps: list[Sweep]) -> tuple[list[Curve], Map | None]:
+def family_curves(sweeps: list[Sweep], rule: str) -> tuple[list[Curve], Map | None]:
     best, space = sweeps[0].best.params, sweeps[0].space
     family, sources = space.family.name, [(sweep, _points(sweep)) for sweep in sweeps]
+    score = float(sweeps[0].best.trial.validation[sweeps[0].best.point])
+
+    def origin(sweep: Sweep) -> Origin:
+        return Origin(sweep.splits, sweeps[0].splits, score, rule)
+
     curves = []
     for parameter in (p for p in graphed(space) if p.name in best):
         held = {name: value for name, value in best.items() if name != parameter.name}
@@ -67,7 +83,7 @@ def family_curves(sweeps: list[Sweep]) -> tuple[list[Curve], Map | None]:
             table = _slice(points, held, parameter.name).rename(columns={"value_0": "value"})
             if len(table) >= max(2, len(space.grid.get(parameter.name, ()))):
                 table, least = _with_least_regularised(table, points, held, parameter)
-                curves.append(Curve(family, parameter, table, best[parameter.name], held, sweep.splits, least))
+                curves.append(Curve(family, parameter, table, best[parameter.name], held, origin(sweep), least))
                 break
     across = [curve.parameter for curve in curves if curve.parameter.name != "lambda"]
     if not across or len(across) == len(curves):
@@ -75,10 +91,10 @@ def family_curves(sweeps: list[Sweep]) -> tuple[list[Curve], Map | None]:
     # Unless lambda lies on the path, only a setting that does has been scored at every lambda.
     setting = (across[0] if space.parameters["lambda"].on_path else max(across, key=lambda p: p.on_path)).name
     held = {name: value for name, value in best.items() if name not in (setting, "lambda")}
-    grids = (_slice(points, held, "lambda", setting) for _, points in sources)
-    table = max(grids, key=lambda grid: (grid["value_0"].nunique(), len(grid)))
+    grids = ((sweep, _slice(points, held, "lambda", setting)) for sweep, points in sources)
+    sweep, table = max(grids, key=lambda grid: (grid[1]["value_0"].nunique(), len(grid[1])))
     table = table.pivot(index="value_0", columns="value_1", values="validation")
-    return curves, Map(family, table.rename_axis(index="lambda", columns=setting), best, held)
+    return curves, Map(family, table.rename_axis(index="lambda", columns=setting), best, held, origin(sweep))
 
 
 def _with_least_regularised(

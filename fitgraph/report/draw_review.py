@@ -25,6 +25,7 @@ def learning_chart(result: "Result") -> Chart:
 
     def draw(figure: Figure) -> None:
         note = "Solid: validation, ± 1 standard error. Dashed: training. The forecast is for the whole procedure."
+        note += " An average's training score is its members' mean." * (curves[0].family == "average")
         axes = panel(figure, "Learning curves", note, "training rows", title)
         handles, labels = [], [literal(curve.family, 30) for curve in curves]
         for curve, colour in zip(curves, (ORANGE, BLUE)):
@@ -140,9 +141,7 @@ def importance_chart(result: "Result") -> Chart:
     table = pd.DataFrame(result.diagnosis.importance.items(), columns=["column", "added_loss"])
 
     def draw(figure: Figure) -> None:
-        note = (
-            "How much worse the best single model scores when one column is shuffled among held-out development rows."
-        )
+        note = "How much worse the chosen model scores when one column is shuffled among held-out development rows."
         axes = panel(
             figure,
             "The columns that matter",

@@ -10,18 +10,47 @@ from matplotlib.ticker import MaxNLocator
 from ..model.arrays import spaced
 from ..scoring.scorer import Scorer
 from .canvas import BLUE, GREY, ORANGE, PALETTE, RED, legend_below, literal, panel, plain_ticks
-from .curves import Curve, Map
+from .curves import Curve, Map, Origin
 from .words import number, settings_text
 
 
 def _held(held: dict[str, Any]) -> str:
-    return f"Held at the family's best: {settings_text(held)}. " if held else ""
+    return f"Held at the family's best: {settings_text(held)}." if held else ""
+
+
+def _lowest(losses: np.ndarray, chosen: int) -> int:
+    """The flat position of the least loss; of equal ones, the chosen."""
+    return chosen if losses.flat[chosen] <= np.nanmin(losses) else int(np.nanargmin(losses))
+
+
+def _why_it_differs(origin: Origin, chose_the_star: bool) -> str:
+    """Why the graph's level, or its lowest point, is not the search's."""
+    if origin.splits < origin.search_splits:
+        choice = "its choice" if chose_the_star else "the ring, which it chose,"
+        return (
+            f"To save time this is fitted on {origin.splits} of the search's {origin.search_splits} splits; "
+            f"on all of them {choice} scores {number(origin.score)}. "
+        )
+    if chose_the_star:
+        return ""
+    if origin.rule == "one_se":
+        return "The ring is the choice: the simplest tried within one standard error. "
+    return "The ring is the choice: the star was fitted only for this graph, after the search. "
+
+
+def _mark(axes: Any, lowest: tuple[Any, Any], chosen: tuple[Any, Any], labels: tuple[str, str]) -> None:
+    axes.plot(*lowest, "*", color=RED, markersize=14, markeredgecolor="white", label=labels[0], zorder=5)
+    if chosen != lowest:
+        axes.plot(*chosen, "o", color="black", fillstyle="none", markersize=10, label=labels[1], zorder=5)
 
 
 def draw_curve(figure: Figure, curve: Curve, scorer: Scorer) -> None:
     table, parameter = curve.table, curve.parameter
     direction = {"low": "   (more complex →)", "high": "   (simpler →)", None: ""}[parameter.simpler]
-    note = f"{_held(curve.held)}Band: ± 1 standard error, from {curve.splits} split(s)."
+    values, losses = table["value"].to_numpy(dtype=float), scorer.loss(table["validation"].to_numpy())
+    chosen = int(np.flatnonzero(values == curve.chosen)[0])
+    lowest = _lowest(losses, chosen)
+    note = f"{_why_it_differs(curve.origin, lowest == chosen)}Band: ± 1 standard error. {_held(curve.held)}"
     axes = panel(
         figure,
         f"{curve.family}: {scorer.metric.title} against {parameter.name}",
@@ -29,7 +58,6 @@ def draw_curve(figure: Figure, curve: Curve, scorer: Scorer) -> None:
         parameter.name + direction,
         scorer.metric.title,
     )
-    values = table["value"].to_numpy(dtype=float)
     x = _positions(values, parameter.log)
     shown = spaced(len(x) - 1, 6 if parameter.log else 15)
     shown = np.arange(len(x)) if len(x) <= 8 else np.arange(0, len(x), max(shown[1], -(-len(x) // len(shown))))
@@ -46,13 +74,12 @@ def draw_curve(figure: Figure, curve: Curve, scorer: Scorer) -> None:
         for part, colour in (("train", BLUE), ("validation", ORANGE)):
             label = f"{'training' if part == 'train' else part}, lambda {number(curve.least_lambda)}"
             axes.plot(x, table[f"{part}_least_lambda"], color=colour, linestyle="--", linewidth=1.1, label=label)
-    best = int(np.flatnonzero(values == curve.best)[0])
-    axes.axvline(x[best], color=GREY, linewidth=0.7, linestyle=":")
-    label = f"sweet spot: {number(curve.best)}"
-    axes.plot(x[best], table["validation"][best], "*", color=RED, markersize=13, label=label, zorder=5)
+    axes.axvline(x[lowest], color=GREY, linewidth=0.7, linestyle=":")
+    star, ring = ((x[place], table["validation"][place]) for place in (lowest, chosen))
+    _mark(axes, star, ring, (f"sweet spot: {number(values[lowest])}", f"chosen: {number(curve.chosen)}"))
     _clip_explosions(axes, table, scorer)
     axes.grid(axis="y", linewidth=0.4, alpha=0.5)
-    legend_below(axes)
+    legend_below(axes, columns=4 if curve.least_lambda is None else 3)
 
 
 def _positions(values: np.ndarray, log: bool) -> np.ndarray:
@@ -73,10 +100,14 @@ def _clip_explosions(axes: Any, table: pd.DataFrame, scorer: Scorer) -> None:
 
 def draw_map(figure: Figure, grid: Map, scorer: Scorer) -> None:
     table, setting = grid.table, str(grid.table.columns.name)
-    note = f"{_held(grid.held)}The star is the sweet spot; white cells were not scored."
-    axes = panel(figure, f"{grid.family}: {setting} × lambda", note, setting, "lambda")
-    axes.set_position((0.16, 0.125, 0.665, 0.705))
     losses = scorer.loss(table.to_numpy(dtype=float))
+    chosen = table.index.get_loc(grid.chosen["lambda"]) * table.shape[1] + table.columns.get_loc(grid.chosen[setting])
+    lowest = _lowest(losses, chosen)
+    note = f"The star is the best cell; white ones were not scored. {_why_it_differs(grid.origin, lowest == chosen)}"
+    note += _held(grid.held)
+    axes = panel(figure, f"{grid.family}: {setting} × lambda", note, setting, "lambda")
+    height = axes.get_position().height
+    axes.set_position((0.16, 0.125, 0.665, height))
     ends = sorted(scorer.loss(np.array([np.nanmin(losses), min(np.nanquantile(losses, 0.8), 3 * np.nanmin(losses))])))
     better_high = scorer.metric.higher_is_better
     mesh = axes.pcolormesh(
@@ -85,9 +116,9 @@ def draw_map(figure: Figure, grid: Map, scorer: Scorer) -> None:
     for axis, values in ((axes.xaxis, table.columns), (axes.yaxis, table.index)):
         shown = np.arange(0, len(values), -(-len(values) // 10))
         axis.set_ticks(shown + 0.5, [number(value) for value in values[shown].tolist()])
-    best = table.columns.get_loc(grid.best[setting]) + 0.5, table.index.get_loc(grid.best["lambda"]) + 0.5
-    axes.plot(*best, "*", color=RED, markersize=14, markeredgecolor="white")
-    bar = figure.colorbar(mesh, figure.add_axes((0.84, 0.125, 0.022, 0.705)), extend="min" if better_high else "max")
+    star, ring = ((cell % table.shape[1] + 0.5, cell // table.shape[1] + 0.5) for cell in (lowest, chosen))
+    _mark(axes, star, ring, ("sweet spot", "chosen"))
+    bar = figure.colorbar(mesh, figure.add_axes((0.84, 0.125, 0.022, height)), extend="min" if better_high else "max")
     bar.set_label(f"validation {scorer.metric.title}")
     plain_ticks(bar.ax.yaxis)
 

@@ -38,7 +38,7 @@ class Figures(Mapping[str, Figure]):
         result, scorer = self._result, self._result.plan.problem.scorer
         chosen = result.searched.final.best_single.family
         for family in sorted(result.diagnosis.sweeps, key=lambda family: family != chosen):
-            curves, grid = family_curves(result.diagnosis.sweeps[family])
+            curves, grid = family_curves(result.diagnosis.sweeps[family], result.plan.settings.rule)
             charts = {c.parameter.name: Chart(c.table, partial(draw_curve, curve=c, scorer=scorer)) for c in curves}
             if grid:
                 charts["map"] = Chart(grid.table.reset_index(), partial(draw_map, grid=grid, scorer=scorer))

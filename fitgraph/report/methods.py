@@ -15,10 +15,11 @@ def methods_paragraph(result: "Result") -> str:
     settings, data, title = plan.settings, plan.data, plan.problem.scorer.metric.title
     splits = (
         "forward in time" + (f" with a gap of {settings.gap}" if settings.gap else "")
-        if settings.time
+        if plan.problem.timeline
         else "stratified by the target"
     )
-    splits += f" and kept whole by {settings.group}" if settings.group else ""
+    group = data.roles.single.get("group") or ", ".join(data.roles.subjects)
+    splits += f" and kept whole by {group}" if group else ""
     splits += (
         ", except where the table's own columns gave them" if settings.split_column or settings.fold_column else ""
     )
@@ -26,7 +27,7 @@ def methods_paragraph(result: "Result") -> str:
     inner = "holdout" if len(plan.final.splits) == 1 else scheme[settings.validation]
     ranges = "; ".join(_ranges(search.space) for search in final.search.families.values())
     rule = "the best score" if settings.rule == "best" else "the one-standard-error rule"
-    units = "groups" if settings.group else "time blocks" if settings.time else "rows"
+    units = "groups" if group else "time blocks" if plan.problem.timeline else "rows"
     trials = sum(len(outcome.search.trials) for outcome in result.searched.outcomes)
     sentences = [
         f"We modelled {data.target.name} ({data.target.task}) from {len(data.schema.columns):,} input column(s), "
@@ -44,6 +45,7 @@ def methods_paragraph(result: "Result") -> str:
         f"The 95% intervals are skew-corrected t intervals (Jeffreys intervals for scores between 0 and 1) on the "
         f"influence of {units}; the nested one is extended on its better side by the measured gain "
         "from one more fold of rows.",
+        bool(plan.problem.timeline) and "Both are widened for how the error changed from fold to fold.",
         "Software: " + ", ".join(f"{name} {version}" for name, version in versions().items()) + ".",
     ]
     return " ".join(sentence for sentence in sentences if isinstance(sentence, str))

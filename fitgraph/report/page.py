@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ..findings import is_grave
 from ..scoring.metrics import METRICS
 from .methods import methods_paragraph
 from .summary import choice_text, interval_text, summary_lines
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 
 _TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
 _TEMPLATES.filters |= {"number": number, "interval": interval_text, "choice": choice_text}
-_TEMPLATES.tests["grave"] = is_grave
 
 
 def report_html(result: "Result") -> str:

@@ -44,7 +44,7 @@ def along_complexity(result: "Result", curve: Curve) -> dict[str, Pick]:
         return Pick(replace(trial, sharpness=None, decision=Decision()), 0)
 
     loose = {} if curve.least_lambda is None else {"lambda": curve.least_lambda}
-    picks = {"Simplest": pick(values[0], {}), "Sweet spot": best, "Most complex": pick(values[-1], loose)}
+    picks = {"Simplest": pick(values[0], {}), "Chosen": best, "Most complex": pick(values[-1], loose)}
     shown = [name, "lambda"]
     return {
         f"{title}\n{settings_text({n: p.params[n] for n in shown if n in p.params})}": p for title, p in picks.items()

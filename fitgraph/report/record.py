@@ -1,22 +1,26 @@
 """result.json. docs/results.md describes each key."""
 
 import platform
+from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
 from math import isfinite
 from typing import TYPE_CHECKING, Any
 
+from ..baseline import CONSTANT, LAST_VALUE
 from ..diagnosis.verdict import Diagnosis
+from ..errors import listing
 from ..estimate import Assessment
 from ..findings import gravest_first
+from ..formats import refuse_newer
 from ..search.choice import Choice
 from ..settings import plain
 
 if TYPE_CHECKING:
     from ..result import Result
 
-FORMAT = 1
+FORMAT = 2
 
 
 @cache
@@ -34,6 +38,10 @@ def record_of(result: "Result") -> dict[str, Any]:
     def score(part: Assessment | None, metric: str) -> dict[str, float] | None:
         return asdict(part.intervals[metric]) if part and metric in part.intervals else None
 
+    def baseline(title: str) -> dict[str, float | None]:
+        found = {name: part and part.baselines.get(title) for name, part in parts.items()}
+        return {name: one.score if one else None for name, one in found.items()}
+
     headline, tested = score(nested, scorer.name), score(test, scorer.name)
     findings = gravest_first([*plan.findings, *searched.findings, *result.diagnosis.findings, *result.history])
     record = {
@@ -46,14 +54,20 @@ def record_of(result: "Result") -> dict[str, Any]:
         "run_id": result.run_id,
         "rows": {"development": len(plan.development), "test": len(plan.test)},
         "question": _question(result),
+        "group": plan.data.roles.single.get("group") or list(plan.data.roles.subjects) or None,
+        "time": plan.data.roles.single.get("time"),
+        "horizon": _horizon(result),
         "refit": "all" if plan.refits_all else "development",
         "selected": _choice(final.choice),
         "best_single": _choice(final.best_single),
         "inner_best": min(final.choice.score, *(t.score for t in final.search.trials if not t.error), key=scorer.loss),
         "nested": headline,
         "test": tested and tested | {"looks": result.looks},
-        "baseline": {name: part and part.baseline for name, part in parts.items()},
-        "last_value": {name: part and part.last_value for name, part in parts.items()},
+        "baseline": baseline(estimate.validated.baseline.title),
+        "baseline_is": estimate.validated.baseline.title,
+        "constant": baseline(CONSTANT),
+        "last_value": baseline(LAST_VALUE),
+        "beats_baseline": estimate.has_signal,
         "metrics": {other.name: {n: score(part, other.name) for n, part in parts.items()} for other in scorer.suited()},
         "leaderboard": [
             {
@@ -61,7 +75,8 @@ def record_of(result: "Result") -> dict[str, Any]:
                 "nested": standing.score,
                 "behind": standing.behind.size,
                 "margin": standing.behind.margin,
-                "tie": abs(standing.behind.size) <= standing.behind.margin,
+                "tie": standing.is_tie,
+                "trials": standing.trials,
                 "chosen": standing.chosen,
             }
             for standing in estimate.leaderboard
@@ -78,6 +93,24 @@ def record_of(result: "Result") -> dict[str, Any]:
     }
     record["optimism"] = headline and scorer.loss(headline["estimate"]) - scorer.loss(record["inner_best"])
     return dict(_finite(plain(record)))
+
+
+def upgraded(record: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A stored record in today's format. What format 1 did not hold is None."""
+    refuse_newer(record["format"], FORMAT, "The result")
+    if record["format"] == FORMAT:
+        return record
+    # Format 1 kept a leak among the inputs.
+    findings = [one | {"code": "leak_kept"} if one["code"] == "leak" else one for one in record["findings"]]
+    return {
+        **record,
+        **dict.fromkeys(["group", "time", "horizon", "beats_baseline"]),
+        "format": FORMAT,
+        "baseline_is": CONSTANT,
+        "constant": record["baseline"],
+        "leaderboard": [standing | {"trials": None} for standing in record["leaderboard"]],
+        "findings": findings,
+    }
 
 
 def _choice(choice: Choice) -> dict[str, Any]:
@@ -101,11 +134,33 @@ def _diagnosis(diagnosis: Diagnosis) -> dict[str, Any] | None:
 
 
 def _question(result: "Result") -> str:
-    settings = result.plan.settings
-    rows = "rows" if not settings.time else "later rows" + (f", at least {settings.gap} ahead," if settings.gap else "")
-    if settings.group:
-        return f"{rows} from unseen values of {settings.group}"
-    return f"{rows} from the same sources" if settings.time else "new rows like these"
+    roles, gap = result.plan.data.roles, result.plan.settings.gap
+    rows = "later rows" + (f", at least {gap} ahead," if gap else "") if "time" in roles.single else "rows"
+    if "group" in roles.single:
+        return f"{rows} from unseen values of {roles.single['group']}"
+    if roles.subjects:
+        return f"{rows} from unseen subjects, told apart by {listing(roles.subjects, 4)}"
+    if any(finding.code == "group_found" for finding in result.plan.findings):
+        return f"{rows} from unseen subjects"
+    return f"{rows} from the same sources" if "time" in roles.single else "new rows like these"
+
+
+def _horizon(result: "Result") -> dict[str, Any] | None:
+    """How long after its last training row a model was scored, in seconds or in the time column's units."""
+    problem = result.plan.problem
+    if (timeline := problem.timeline) is None:
+        return None
+
+    def longest(part: Assessment | None) -> float | None:
+        splits = part.scored.splits if part else []
+        return max((timeline.times[s.scored].max() - timeline.times[s.train].max() for s in splits), default=None)
+
+    return {
+        "unit": "seconds" if problem.data.time_is_date else problem.data.roles.single["time"],
+        "lead": problem.history.lead if problem.history else timeline.gap or None,
+        "folds": longest(result.estimate.validated),
+        "test": longest(result.test),
+    }
 
 
 def _finite(value: Any) -> Any:

@@ -4,18 +4,27 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ..baseline import LAST_VALUE
 from ..errors import listing
 from ..findings import is_grave
 from ..scoring.metrics import METRICS
-from .words import VERDICTS, number, printable, settings_text
+from .record import upgraded
+from .words import VERDICTS, duration, number, printable, settings_text
 
 Record = Mapping[str, Any]
+
+_LEADING = {"test_worn": "Warning", "leak": "Left out", "group_found": "Question", "time_found": "Question"}
+
+
+def _label(finding: Record) -> str:
+    return "Warning" if is_grave(finding["code"]) else _LEADING.get(finding["code"], "Note")
 
 
 def summary_lines(record: Record) -> list[tuple[str, str]]:
     """A label and a sentence for each line, in the order in which a reader needs them."""
-    findings, diagnosis = record["findings"], record["diagnosis"]
-    lines = [("Warning", f"{f['message']} [{f['code']}]") for f in findings if is_grave(f["code"])]
+    record = upgraded(record)
+    findings = [(_label(finding), f"{finding['message']} [{finding['code']}]") for finding in record["findings"]]
+    lines, diagnosis = [line for line in findings if line[0] != "Note"], record["diagnosis"]
     if diagnosis:
         lines.append(("Verdict", f"{VERDICTS[diagnosis['verdict']]} [{diagnosis['verdict']}]. {diagnosis['evidence']}"))
     lines.append(("Choice", choice_text(record["selected"])))
@@ -35,7 +44,7 @@ def summary_lines(record: Record) -> list[tuple[str, str]]:
         lines += [("Won't help", advice["message"]) for advice in diagnosis["will_not_help"][:2]]
     if record["champion"]:
         lines.append(("Champion", record["champion"]["reason"]))
-    return lines + [("Note", f"{f['message']} [{f['code']}]") for f in findings if not is_grave(f["code"])]
+    return lines + [line for line in findings if line[0] == "Note"]
 
 
 def choice_text(choice: Record) -> str:
@@ -61,21 +70,34 @@ def _score_lines(record: Record) -> list[tuple[str, str]]:
         ("Metric", f"{metric.title}, {direction} is better, on {record['question']}; 95% intervals"),
         ("Inner best", f"{number(record['inner_best'])}, the optimistic score that a plain search would report"),
     ]
+    if record["horizon"]:
+        lines.insert(1, ("Horizon", _horizon_text(record["horizon"])))
     if record["nested"]:
-        lines.append(
-            ("Nested", f"{interval_text(record['nested'])}, the honest estimate, from {rows['development']:,} rows")
-        )
+        in_doubt = any(is_grave(finding["code"]) for finding in record["findings"])
+        what = "which may be false (see the warning)" if in_doubt else "the honest estimate"
+        lines.append(("Nested", f"{interval_text(record['nested'])}, {what}, from {rows['development']:,} rows"))
     if test := record["test"]:
         looks = f", look {test['looks']} at them" if test["looks"] > 1 else ""
         refit = "; it belongs to the model before the refit on every row" if record["refit"] == "all" else ""
         lines.append(("Test", f"{interval_text(test)} on {rows['test']:,} held-out rows{looks}{refit}"))
-    for label, key, what in (
-        ("Baseline", "baseline", "the best constant"),
-        ("Last value", "last_value", "the latest known value"),
-    ):
+    baselines = [("Baseline", "baseline", record["baseline_is"])]
+    if record["horizon"] and not record["beats_baseline"]:
+        baselines = [("Baseline", "baseline", f"{record['baseline_is']}, which the model does not clearly beat")]
+    if record["baseline_is"] != LAST_VALUE:
+        baselines.append(("Last value", "last_value", LAST_VALUE))
+    for label, key, what in baselines:
         if scores := [f"{number(value)} {part}" for part, value in record[key].items() if value is not None]:
             lines.append((label, f"{', '.join(scores)}, for {what}"))
     return lines
+
+
+def _horizon_text(horizon: Record) -> str:
+    def length(value: float) -> str:
+        return duration(value) if horizon["unit"] == "seconds" else f"{number(value, 3)} in {horizon['unit']!r}"
+
+    text = f"up to {length(horizon['folds'])} after the last training row"
+    text += f", and up to {length(horizon['test'])} for the test rows" if horizon["test"] else ""
+    return f"{length(horizon['lead'])} ahead, by models used for {text}" if horizon["lead"] else text
 
 
 def labelled(lines: list[tuple[str, str]]) -> str:

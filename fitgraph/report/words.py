@@ -9,6 +9,7 @@ VERDICTS = {
     "high_variance": "High variance",
     "good_fit": "Good fit",
     "no_signal": "No signal",
+    "cut_short": "Cut short",
 }
 
 
@@ -17,6 +18,13 @@ def number(value: Any, digits: int = 4) -> str:
         return "n/a" if value is None else str(value)
     rounded = float(f"{value:.{digits}g}")
     return f"{rounded:,.0f}" if 1000 <= abs(rounded) < 1e12 else f"{rounded:g}"
+
+
+def duration(seconds: float) -> str:
+    units = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+    unit = next((name for name, size in units.items() if seconds >= 2 * size or seconds == size), "second")
+    count = number(seconds / units[unit], 3)
+    return f"{count} {unit}{'s' * (count != '1')}"
 
 
 def printable(text: str) -> str:

@@ -9,6 +9,8 @@ from ..model.arrays import Array
 from .metrics import Measured, Truth
 from .scorer import Scorer
 
+_TIE = 0.1  # the largest difference, as a share of the loss
+
 
 @dataclass(frozen=True)
 class Interval:
@@ -38,6 +40,9 @@ class Spread:
     skew: float  # of the estimate, not of one unit
     units: int
     better: float = 0.0  # loss by which the model in question may beat the one that was scored
+    # In time order, as logarithms of ratios: how far one period's loss may lie from another's, and how it grows.
+    wander: float = 0.0
+    growth: float = 0.0
 
     @classmethod
     def of(cls, scorer: Scorer, measured: Measured, truth: Truth) -> "Spread":
@@ -68,13 +73,17 @@ def interval(scorer: Scorer, value: float, spread: Spread) -> Interval:
     """A t interval, corrected for skew."""
     loss, error = float(scorer.loss(value)), spread.error
     t = float(stdtrit(max(1, spread.units - 1), 0.975))
-    if scorer.metric.higher_is_better and scorer.name != "r2":
+    if is_proportion := scorer.metric.higher_is_better and scorer.name != "r2":
         low, high = _as_proportion(loss, error * t / 1.96, spread.units)
     else:
         # The Cornish-Fisher shift, which the bootstrap-t finds by resampling. It only ever widens.
         shift = np.clip(spread.skew * (2 * 1.96**2 + 1) / 6, -t / 2, 2 * t)
         low = loss * np.exp(-error * (t - min(shift, 0)) / loss) if loss else 0.0
         high = loss + error * (t + max(shift, 0))
+    if loss > 0 and (spread.wander or spread.growth):
+        low = loss * np.exp(-np.hypot(np.log(loss / low), spread.wander)) if low > 0 else 0.0
+        high = loss * np.exp(np.hypot(np.log(high / loss), spread.wander) + spread.growth)
+        high = min(high, 1.0) if is_proportion else high
     ends = sorted(float(scorer.loss(end)) for end in (max(0.0, low - spread.better), high))
     return Interval(value, *ends)
 
@@ -82,7 +91,9 @@ def interval(scorer: Scorer, value: float, spread: Spread) -> Interval:
 def _as_proportion(loss: float, error: float, units: int) -> tuple[float, float]:
     """Jeffreys' interval, for the number of cases that would give this standard error."""
     loss = min(max(loss, 0.0), 1.0)
-    cases = min(loss * (1 - loss) / error**2, 100 * units) if error > 1e-12 and 0 < loss < 1 else units
+    # Near a perfect score the error's floor would stand for hardly any cases, and the interval would span everything.
+    share = min(max(loss, 1 / (units + 2)), 1 - 1 / (units + 2))
+    cases = min(share * (1 - share) / error**2, 100 * units) if error > 1e-12 and 0 < loss < 1 else units
     low, high = betaincinv(cases * loss + 0.5, cases * (1 - loss) + 0.5, [0.025, 0.975])
     return min(float(low), loss), max(float(high), loss)
 
@@ -107,6 +118,13 @@ class Gain:
         if not self.error > 1e-12 * abs(self.size) or not np.isfinite(self.size):
             return 0.0 if self.size > 0 else 1.0 if self.size < 0 else 0.5
         return float(stdtr(max(1, self.units - 1), -self.size / self.error))
+
+    def is_tie(self, loss: float) -> bool:
+        """Whether two models, one with this loss, are as good as each other for all that these rows show.
+
+        One wild prediction inflates its own standard error, so the difference itself must be small too.
+        """
+        return abs(self.size) <= min(self.margin, _TIE * loss)
 
     @property
     def margin(self) -> float:

@@ -68,7 +68,7 @@ class StudySearch:
             return FamilySearch(space, budget, _NAMED_TRIALS)
         # On a skewed target the first link says little about the other, however far behind it is.
         tries_both = space.links and space.seconds(space.first(1)[0]) <= self.budget.total * _CHEAP
-        return FamilySearch(space, budget, len(space.links) if tries_both else 1)
+        return FamilySearch(space, budget, max(space.family.least_trials, len(space.links) if tries_both else 1))
 
     def propose(self) -> list[tuple[int, Candidate]]:
         """The candidates that need no further score, each with its number within its family."""

@@ -90,7 +90,7 @@ class Evaluator:
         def failure(judge: Judge) -> str | None:
             return next((errors[key] for part in judge.parts if (key := part.training_set.key) in errors), None)
 
-        reading = list(judges)
+        reading = list(judges)  # what is left of it afterwards was stopped by the time limit
         while reading:
             wanted = {j: j.points_wanted(candidate, fitted, read[j]) for j in reading if not failure(j)}
             reading = [judge for judge, points in wanted.items() if points > read[judge]]
@@ -121,6 +121,7 @@ class Evaluator:
         for judge in judges:
             cause = failure(judge)
             trial = Trial(candidate, error=cause) if cause else judge.trial(candidate, fitted, read[judge])
+            trial.was_cut = judge in reading and trial.best == read[judge] - 1
             trial.seconds = sum(seconds.get(part.training_set.key, 0.0) for part in judge.parts)
             if judge.outer and len(known := fitted.get(judge.outer.training_set.key, ())) > trial.best:
                 trial.outer = known[trial.best][judge.outer.scored].copy()

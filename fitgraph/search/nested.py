@@ -23,6 +23,16 @@ class Outcome:
     best_single: Choice
     by_family: dict[str, Choice]
 
+    @property
+    def untried(self) -> list[str]:
+        """The families that the time limit never reached."""
+        return [name for name, family in self.search.families.items() if not family.trials]
+
+    @property
+    def cut_families(self) -> list[str]:
+        """Those whose best model was still improving when the time limit stopped it."""
+        return [name for name, choice in self.by_family.items() if choice.picks[0].trial.was_cut]
+
 
 @dataclass(frozen=True)
 class Searched:
@@ -59,7 +69,7 @@ def nested_search(session: Session) -> Searched:
         if clock.is_up():
             break
     outcomes = [_outcome(search, plan.settings.rule, plan.averages) for search in searches]
-    return Searched(outcomes, [*session.findings, *_findings(searches, clock.skipped)])
+    return Searched(outcomes, [*session.findings, *_findings(searches, clock.skipped), *_skipped(outcomes[-1])])
 
 
 def _next_orders(searches: list[StudySearch]) -> list[Order]:
@@ -86,6 +96,16 @@ def _outcome(search: StudySearch, rule: str, averages: bool) -> Outcome:
     return Outcome(search, (averages and average(search.judge, search.trials)) or single, single, by_family)
 
 
+def _skipped(final: Outcome) -> list[Finding]:
+    findings = []
+    if final.untried:
+        findings.append(Finding("skipped", f"The time limit passed before any trial of {listing(final.untried, 12)}."))
+    if final.cut_families:
+        message = f"The time limit stopped {listing(final.cut_families)} while still improving."
+        findings.append(Finding("skipped", message))
+    return findings
+
+
 def _findings(searches: list[StudySearch], skipped: int) -> list[Finding]:
     findings = []
     if failed := [trial for search in searches for trial in search.trials if trial.error]:
@@ -100,6 +120,7 @@ def _findings(searches: list[StudySearch], skipped: int) -> list[Finding]:
         message = f"The time limit set the budget: each study had {span} trial(s), and a rerun may differ."
         findings.append(Finding("time_limit", message))
     if left_out := searches[-1].left_out:
-        message = f"Too slow for this table's budget: {listing(left_out)}. Name them in families, or set time_limit."
+        more_time = "raise time_limit" if searches[0].budget.timed else "set time_limit"
+        message = f"Too slow for this table's budget: {listing(left_out)}. Name them in families, or {more_time}."
         findings.append(Finding("family_left_out", message))
     return findings

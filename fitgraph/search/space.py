@@ -120,13 +120,16 @@ class Space:
         if "link" not in self.request.given and params.get("link") == LINK.plain:
             # Left unsaid, so that studies share this fit whether or not their own rows are skewed.
             params = {name: value for name, value in params.items() if name != "link"}
-        values = {**self.defaults(params), **self.request.given}
-        path = {p.name: self._ordered(p.name, values[p.name]) for p in self.family.parameters if p.on_path}
+        path = self.path(params)
         # A list that the user wrote is scored in full.
         open_ended = all(name in self.request.ranged or name not in self.request.given for name in path)
         python_bound = self.family.is_python_bound(self._shape_for(params), params)
         stops_early = bool(self.family.patience) and open_ended
         return Candidate(self.family, params, path, stops_early, python_bound, self.request.bounded)
+
+    def path(self, params: Params) -> Grid:
+        values = {**self.defaults(params), **self.request.given}
+        return {p.name: self._ordered(p.name, values[p.name]) for p in self.family.parameters if p.on_path}
 
     def defaults(self, params: Params) -> Grid:
         """The family's default values, for the target as a fit with these settings sees it."""

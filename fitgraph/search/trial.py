@@ -34,6 +34,7 @@ class Trial:
     decision: Decision = field(default_factory=Decision)
     sharpness: Array | None = None  # on the log-odds of a class, or on a number fitted through a log link
     best: int = 0
+    was_cut: bool = False  # the time limit ended its path while it was still improving
     loss: float = np.inf  # at the best point
     predictions: Array | None = None  # pooled, at the best point; dropped once the trial is outclassed
     outer: Array | None = None  # for the outer fold, at the best point, where a shared fit gave them

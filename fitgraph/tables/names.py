@@ -20,6 +20,7 @@ _SHARED = re.compile(
     r"|product|item|sku|line|brand|make|model|category|type|genre|segment|department|dept|channel|occupation"
 )
 _CLOCK = re.compile(r"date|datetime|time|timestamp|ts|t|day|week|month|quarter|year|yr|period|epoch|step")
+_LAG = re.compile(r"lag\d*|lagged|rolling\d*|ewma?")
 _BIRTH = re.compile(r".*birth.*|dob|born|bday|geb|geburt.*|naissance|nacimiento|nascita|nascimento")
 _CLASSES = re.compile(r"class(es)?|label|categor(y|ies)|species|digit|letter|type|kind|cluster|segment|code|id|status")
 _QUANTITY = re.compile(
@@ -60,6 +61,10 @@ def is_shared(name: str) -> bool:
 
 def is_clock(name: str) -> bool:
     return _has_word(_CLOCK, name)
+
+
+def is_lag(name: str) -> bool:
+    return _has_word(_LAG, name)
 
 
 def is_birth(name: str) -> bool:

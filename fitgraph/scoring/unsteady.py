@@ -1,0 +1,47 @@
+"""How the error changes from one period to the next, which an interval in time order must allow for."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..model.arrays import Array
+from .intervals import Spread
+from .scorer import Scorer
+
+# A level that wanders like a random walk gives one period's RMSE this standard deviation, as a logarithm.
+_RANDOM_WALK = 0.5
+# Between the normal's 1.96 and the 2.78 of t for five folds, since the line above often stands in for their spread.
+_QUANTILE = 2.5
+# The period after the table's end lies this many folds after the last one, as the test rows come between.
+_FOLDS_AHEAD = 2.75
+_LEAST_GROWTH = 2.0  # in standard errors of the slope
+
+
+@dataclass(frozen=True)
+class Unsteadiness:
+    """Both are logarithms of ratios of losses."""
+
+    wander: float  # half the width of a 95% range for one period's loss, beyond its sampling error
+    growth: float  # from the folds as a whole to the next period
+
+    @classmethod
+    def of(cls, losses: Array, errors: Array, persistence: float) -> "Unsteadiness":
+        """From each fold's loss and its standard error, and the share of the squared error that lasts a whole fold."""
+        if not (losses > 0).all():
+            return cls(0.0, 0.0)
+        logs, sampling = np.log(losses), float(np.mean((errors / losses) ** 2))
+        between = logs.var(ddof=1) - sampling if len(logs) > 1 else 0.0
+        variance = max(between, (_RANDOM_WALK * persistence) ** 2)
+        # The first fold has so few rows to learn from that it hides a later rise.
+        later = logs[1:] if len(logs) > 3 else logs
+        places = np.arange(len(later)) - (len(later) - 1) / 2
+        growth = 0.0
+        if len(later) > 2:
+            slope = places @ later / (places @ places)
+            scatter = ((later - later.mean() - slope * places) ** 2).sum() / (len(later) - 2)
+            if slope > _LEAST_GROWTH * (max(sampling, scatter) / (places @ places)) ** 0.5:
+                growth = later.mean() + slope * (places[-1] + _FOLDS_AHEAD) - np.log(losses.mean())
+        return cls(_QUANTILE * float(variance * (1 + 1 / len(logs))) ** 0.5, max(0.0, float(growth)))
+
+    def widen(self, scorer: Scorer, spread: Spread) -> Spread:
+        return replace(spread, wander=self.wander * scorer.power, growth=self.growth * scorer.power)
