@@ -31,7 +31,7 @@ class Kind:
         return root_mean_squared_error(frame["y"], model.predict(frame), sample_weight=frame.get("w"))
 
 
-def _frame(x, y, **more):
+def as_table(x, y, **more):
     return pd.DataFrame(x, columns=[f"x{n}" for n in range(x.shape[1])]).assign(y=y, **more)
 
 
@@ -47,7 +47,7 @@ def bends(x):
 def numbers(columns, signal=line, noise=1.0, tails=None):
     def draw(random, rows):
         x = random.normal(size=(rows, columns))
-        return _frame(x, signal(x) + noise * (random.standard_t(tails, rows) if tails else random.normal(size=rows)))
+        return as_table(x, signal(x) + noise * (random.standard_t(tails, rows) if tails else random.normal(size=rows)))
 
     return draw
 
@@ -55,27 +55,27 @@ def numbers(columns, signal=line, noise=1.0, tails=None):
 def labels(columns, strength, offset=0.0, signal=line):
     def draw(random, rows):
         x = random.normal(size=(rows, columns))
-        return _frame(x, (strength * signal(x) + offset + random.logistic(size=rows) > 0).astype(int))
+        return as_table(x, (strength * signal(x) + offset + random.logistic(size=rows) > 0).astype(int))
 
     return draw
 
 
 def four_classes(random, rows):
     x = random.normal(size=(rows, 6))
-    return _frame(x, (1.5 * x[:, :4] + random.gumbel(size=(rows, 4))).argmax(axis=1))
+    return as_table(x, (1.5 * x[:, :4] + random.gumbel(size=(rows, 4))).argmax(axis=1))
 
 
 def grouped(random, rows):
     group = np.arange(rows) // 10
     x = random.normal(size=(rows, 4)) * 0.6 + random.normal(size=(group[-1] + 1, 4))[group] * 0.8
-    return _frame(x, line(x) + random.normal(size=group[-1] + 1)[group] + 0.7 * random.normal(size=rows), g=group)
+    return as_table(x, line(x) + random.normal(size=group[-1] + 1)[group] + 0.7 * random.normal(size=rows), g=group)
 
 
 def in_time(random, rows):
     from scipy.signal import lfilter
 
     series = lfilter([0.6], [1, -0.8], random.normal(size=(rows + 50, 5)), axis=0)[50:]
-    return _frame(series[:, :4], line(series[:, :4]) + series[:, 4], t=np.arange(rows) + 0.5)
+    return as_table(series[:, :4], line(series[:, :4]) + series[:, 4], t=np.arange(rows) + 0.5)
 
 
 def weighted(random, rows):

@@ -27,6 +27,7 @@ _REFRESH_LOSS = 0.03
 _REFRESH_ERRORS, _HARM = 2.0, 0.1
 _ROWS_KEPT = 0.9  # a table with a smaller share of the champion's rows may be a broken export
 _SAME_SCORE = 0.05  # the champion's loss on its own test rows moves less, unless they were rewritten
+_OTHER_SCALE = 2.0  # a column's spread changes by less than this factor, and its median by fewer spreads
 # These say where the rows come from, or how the work is run, and nothing about the model.
 _IDLE_SETTINGS = ("data", "query", "sheet", "encoding", "decimal", "date_order", "jobs", "dask", "schedule", "diagnose")
 
@@ -121,11 +122,24 @@ def _refuse_a_damaged_table(result: Result, champion: Champion, ledger: Ledger) 
         if now > (1 + _SAME_SCORE) * then:
             change = f"{scorer.metric.title} on its own test rows went from {number(then)} to {number(now)}"
             raise InputError(f"the champion's rows have been rewritten, as its {change}; {by_hand}")
-    elif estimate := promised.get("nested") or promised.get("test"):
+        return
+    if ledger.starts_with_its_last_rows(plan.problem) and len(own_rows) < record["rows"]["test"]:
+        raise InputError(f"the inputs of the champion's rows have been rewritten; {by_hand}")
+    if moved := _moved_columns(record["inputs"] or {}, plan.input_scales):
+        raise InputError(f"the champion's test rows are gone, and {listing(moved)} changed scale; {by_hand}")
+    if estimate := promised.get("nested") or promised.get("test"):
         ours = result.estimate.validated.intervals[scorer.name].estimate
         if ours > (1 + _SAME_SCORE) * estimate["estimate"]:
             change = f"{scorer.metric.title} {number(ours)} for {number(estimate['estimate'])}"
             raise InputError(f"the champion's test rows are gone, and these rows give {change}; {by_hand}")
+
+
+def _moved_columns(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    def has_moved(old: Mapping[str, float], new: Mapping[str, float]) -> bool:
+        narrow, wide = sorted([old["spread"], new["spread"]])
+        return narrow > 0 and max(wide, abs(new["median"] - old["median"])) > _OTHER_SCALE * narrow
+
+    return [name for name in before if name in now and has_moved(before[name], now[name])]
 
 
 def _scored(result: Result, champion: Champion, rows: Array) -> Scored:

@@ -14,6 +14,7 @@ from .planning.problem import Problem
 from .scoring.intervals import Gain, Interval, Spread, interval, standard_error
 from .scoring.metrics import Measured, Truth
 from .scoring.scorer import Scorer
+from .scoring.tails import allow_for_tails
 from .scoring.unsteady import Unsteadiness
 from .search.choice import Choice, Pick, best_trial
 from .search.nested import Outcome, Searched
@@ -109,8 +110,8 @@ def assess(
     intervals, spreads = {}, {}
     for scorer in problem.scorer.suited():
         if np.isfinite((measured := scored.measure(scorer)).value):
-            spread = spreads[scorer.name] = Spread.of(scorer, measured, scored.truth)
-            value = float(measured.value)
+            value, spread = float(measured.value), Spread.of(scorer, measured, scored.truth)
+            spread = spreads[scorer.name] = allow_for_tails(scorer, value, spread, scored.predictions, scored.truth)
             spread = adjust(scorer, value, spread) if adjust else spread
             spread = unsteadiness.widen(scorer, spread) if unsteadiness else spread
             intervals[scorer.name] = interval(scorer, value, spread)

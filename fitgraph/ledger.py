@@ -71,16 +71,17 @@ class Ledger:
         found = match_columns(names, problem.frame.columns)
         return [name for name in names if name not in found]
 
-    def knowing(self, problem: Problem) -> "Ledger":
-        """This ledger, able to know the table's rows although a column by which it knew them is gone.
-
-        That needs the last run's rows to come first and in their order, which their targets show.
-        """
+    def starts_with_its_last_rows(self, problem: Problem) -> bool:
+        """Whether the table begins with the last run's targets, in their order, and so with its rows."""
         rows = len(self.last_rows)
-        if not self._missing(problem) or not rows or _digest(_targets(problem)[:rows]) != self.last_targets:
+        return bool(rows) and _digest(_targets(problem)[:rows]) == self.last_targets
+
+    def knowing(self, problem: Problem) -> "Ledger":
+        """This ledger, able to know the table's rows although a column by which it knew them is gone."""
+        if not self._missing(problem) or not self.starts_with_its_last_rows(problem):
             return self
         ledger = replace(self, columns=empty_ledger(problem).columns)
-        keys, details = (hashes[:rows] for hashes in ledger._hashes(problem))
+        keys, details = (hashes[: len(self.last_rows)] for hashes in ledger._hashes(problem))
         entered = self.last_rows >= 0
         is_test = self.is_test[self.last_rows[entered]]
         return replace(ledger, keys=keys[entered], details=details[entered], is_test=is_test)

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from .errors import InputError, listing
 from .findings import Finding
-from .model.arrays import Array
+from .model.arrays import Array, spaced
 from .planning.late_labels import find_late_labels
 from .planning.problem import Problem, Terms, hold_out
 from .planning.roles import with_found_roles
@@ -23,6 +24,7 @@ from .tables.read import read_table
 from .tables.roles import VALIDATION
 
 FEW = 20
+_DESCRIBED_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,19 @@ class Plan:
     def outer(self) -> list[Study]:
         return self.studies[:-1]
 
+    @cached_property
+    def input_scales(self) -> dict[str, dict[str, float]]:
+        """The median and the interquartile range of each number among the development rows, but for the time."""
+        schema, rows = self.data.schema, self.development[spaced(len(self.development), _DESCRIBED_ROWS)]
+        numbers = pd.DataFrame(self.data.inputs.numbers[rows])
+        low, median, high = numbers.quantile([0.25, 0.5, 0.75]).to_numpy()
+        columns = ((place, schema.columns[source]) for place, source in enumerate(schema.number_sources))
+        return {
+            column.name: {"median": float(median[place]), "spread": float(high[place] - low[place])}
+            for place, column in columns
+            if column.kind == "number" and column.name != schema.time and not np.isnan(median[place])
+        }
+
     @property
     def averages(self) -> bool:
         settings = self.settings
@@ -66,7 +81,7 @@ def read_problem(settings: Settings, frame: Any = None, terms: Terms | None = No
     began = time.monotonic()
     requests = make_requests(settings)
     table = read_table(settings, [settings.target], frame)
-    source = Source(table, settings, needs_frame(requests, settings), terms and terms.task)
+    source = Source(table, settings, needs_frame(requests, settings), terms.task if terms else None)
     data = source.dataset()
     requests, left_out = check_requests(requests, data)
     scorer = make_scorer(settings, data.target)

@@ -82,7 +82,7 @@ def test_na_is_a_value_among_words_and_a_blank_among_numbers(tmp_path):
 
 def test_codes_stay_text(tmp_path):
     frame = table().assign(zip=["00501", "501", "10001"] * 80, y=[1.5, 20.5, 300.5] * 80)
-    model = select(saved(frame, tmp_path), families=RIDGE).model
+    model = select(saved(frame, tmp_path), families=RIDGE, known="zip").model
     np.testing.assert_allclose(model.predict(frame[:3]), [1.5, 20.5, 300.5], atol=0.2)
 
 
@@ -199,10 +199,9 @@ def test_visits_of_one_subject():
         subjects = coin_flips(100, 8, seed).assign(subject_id=range(100)).loc[np.arange(100).repeat(6)]
         return subjects + np.pad(np.random.default_rng(seed).normal(0, 0.05, (600, 8)), [(0, 0), (0, 2)])
 
-    scores = [nested(select(visits(seed), **KNN, group="subject_id")) for seed in range(4)]
-    assert np.mean(scores) == pytest.approx(0.5, abs=0.07)
-    ungrouped = select(visits(0), **KNN)
-    assert "'subject_id'" in codes(ungrouped)["repeated_identifier"] and repr(ungrouped).startswith("Warning")
+    for unused, group in (([], "subject_id"), ([], None), (["subject_id"], None)):
+        scores = [nested(select(visits(seed).drop(columns=unused), **KNN, group=group)) for seed in range(4)]
+        assert np.mean(scores) == pytest.approx(0.5, abs=0.07)
 
 
 def test_50_of_5000_noise_columns_are_picked_inside_the_folds():

@@ -73,7 +73,7 @@ def test_sets_are_lightgbms_own_categories():
 
 
 def test_linear_leaves_follow_a_slope_and_never_beyond_the_training_rows():
-    frame = table(rows=600).assign(y=lambda rows: rows["x0"] - 2 * rows["x1"])
+    frame = table(rows=600).assign(y=lambda rows: rows["x0"] - 2 * rows["x1"] + 0.01 * table(rows=600, seed=1)["y"])
     linear = BOOSTING | {"leaf_model": "linear"}
     assert validation_loss(frame, "boosting", linear) < 0.6 * validation_loss(frame, "boosting", BOOSTING)
     model = select(frame, families={"boosting": linear}, nested=False).model

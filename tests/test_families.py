@@ -256,5 +256,5 @@ def test_a_torch_network_learns_and_ships_without_torch():
 
 def test_an_svm_on_a_few_separable_rows_is_not_certain():
     frame = table("binary", 40).assign(x0=lambda frame: frame["x0"] + 9 * frame["y"])
-    model = select(frame, families={"svm": {"gamma": 0.1, "lambda": 1}}).model
+    model = select(frame, families={"svm": {"gamma": 0.1, "lambda": 1}}, known="x0").model
     assert 0.9 < np.median(model.predict_proba(frame).max(axis=1)) < 0.999

@@ -1,10 +1,14 @@
 """Thirty nights of a table that grows, is reshuffled and edited, and gets its labels late."""
 
+from dataclasses import replace
+
 import numpy as np
+import ordinary
 import pandas as pd
 import pytest
-from generated import RIDGE, table
+from generated import RIDGE, codes, table
 
+from benchmarks.nights import nights
 from fitgraph import InputError
 from fitgraph.champion import Champion, challenge, disqualified
 from fitgraph.ledger import Ledger, empty_ledger, renewed
@@ -100,11 +104,61 @@ def test_over_thirty_nights_the_champion_follows_merit():
     assert promoted[1] and not promoted[12] and not promoted[20] and sum(promoted.values()) >= 22
 
 
-def test_a_leak_or_no_signal_is_never_promoted():
-    assert "leak" in disqualified(named_run(WORLD.assign(copy=WORLD["y"] * 2), None, families=RIDGE)[0])
-    assert "no signal" in disqualified(
-        named_run(WORLD.assign(y=table(rows=3400, seed=9)["y"]), None, families=RIDGE)[0]
-    )
+def test_doubtful_scores_or_no_signal_are_never_promoted():
+    def why(frame, **settings):
+        return disqualified(named_run(frame, None, families=RIDGE, **settings)[0])
+
+    frame = WORLD[:600]
+    assert "no signal" in why(frame.assign(y=table(rows=600, seed=9)["y"]))
+    divided = pd.concat([frame.assign(side="train"), frame[:100].assign(side="test", key=range(600, 700))])
+    assert "copies_across_split" in why(divided, split_column="side")
+    assert why(frame.assign(copy=frame["y"] * 2)) is None  # the leak is left out
+
+
+def test_no_damaged_night_promotes_a_worse_model_and_growth_is_promoted():
+    outcomes = [night for seed in range(8) for night in nights(seed)]
+    harmful = [promoted for _, promoted, ratio in outcomes if ratio >= 1.1]
+    assert len(outcomes) == 200 and len(harmful) > 30 and not any(harmful)
+    assert np.mean([promoted for event, promoted, _ in outcomes if event == "growth"]) > 0.8
+
+
+def test_one_wild_prediction_is_not_promoted():
+    _, champion = named_run(WORLD[:500], None, families=(cubic := {"ridge": {"degree": 3, "lambda": 0.01}}))
+    frame = WORLD[:900].copy()
+    tested = champion.ledger.split(problem_of(frame, id="key"))[0].scored[-1]
+    frame.loc[tested, "x0"] = 60
+    champion = replace(champion, model=named_run(WORLD[:500], None, families=["ridge"])[0].model)
+    promoted, why = challenge(named_run(frame, champion.ledger, families=cubic)[0], champion)
+    assert not promoted and "may do clearly worse" in why
+
+
+def test_changed_settings_are_no_refresh():
+    _, champion = named_run(WORLD[:1000], None, families=RIDGE)
+    for settings, expected in (({}, True), ({"folds": 4}, False)):
+        result, _ = named_run(WORLD[:1100], champion.ledger, families=RIDGE, **settings)
+        assert challenge(result, champion)[0] == expected
+
+
+def test_a_column_that_leaves_the_table_leaves_the_sides_and_folds():
+    first, second = problem_of(WORLD[:800]), problem_of(WORLD[:800].drop(columns="x2"))
+    split, ledger = empty_ledger(first).split(first)
+    again, ledger = Ledger.from_bytes(ledger.to_bytes()).split(second)
+    for before, after in zip(make_plan(first, split).final.splits, make_plan(second, again).final.splits):
+        assert np.array_equal(before.scored, after.scored)
+    shuffled = WORLD[:800].drop(columns="x2").sample(frac=1, random_state=0)
+    assert set(shuffled.index[ledger.split(problem_of(shuffled))[0].scored]) == set(split.scored)
+    with pytest.raises(InputError, match="which the table lacks"):
+        ledger.split(problem_of(shuffled.drop(columns="x1")))
+
+
+def test_a_ledger_keeps_its_task_and_sides_and_asks_for_renewal():
+    frame = ordinary.visits(60, 8, 0, "patient_id")[0].assign(y=lambda rows: 3 * rows["y"] + rows.index % 2)
+    first = problem_of(frame, group=False, task="multiclass")
+    split, ledger = empty_ledger(first).split(first)
+    later = read_problem(make_settings({"target": "y", "name": "n"}), frame, ledger.terms)
+    plan = make_plan(later, ledger.split(later)[0])
+    assert plan.data.classes == 4 and np.array_equal(plan.test, split.scored)
+    assert "--renew-test" in codes(plan)["repeated_identifier"]
 
 
 def test_after_renewal_only_rows_new_to_both_models_are_compared():

@@ -75,7 +75,7 @@ def test_a_public_table_runs_as_it_is_and_has_no_leak(datasets, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "columns"), [("titanic", ["boat"]), ("bike_sharing_hourly", ["casual", "registered"])]
+    ("name", "columns"), [("titanic", ["boat", "body"]), ("bike_sharing_hourly", ["casual", "registered"])]
 )
 def test_known_leaks_are_named(datasets, name, columns):
     message = codes(plan_of(datasets / f"tables/{name}.csv.gz", **ROLES[name] | {"drop": []}))["leak"]
@@ -84,8 +84,39 @@ def test_known_leaks_are_named(datasets, name, columns):
 
 def test_grouping_parkinsons_by_subject_gives_the_much_worse_honest_error(datasets):
     path, roles = datasets / "tables/parkinsons_telemonitoring.csv.gz", ROLES["parkinsons_telemonitoring"]
-    grouped, ungrouped = (
-        select(path, **roles | {"group": group}, families=["tree"], trials=1) for group in ("subject#", None)
+    named, found, ungrouped = (
+        select(path, **roles | {"group": group}, families=["tree"], trials=1) for group in ("subject#", None, False)
     )
-    assert nested(grouped) > 2 * nested(ungrouped)
-    assert "'subject#'" in codes(ungrouped)["repeated_identifier"]
+    assert nested(found) == nested(named) > 2 * nested(ungrouped)
+
+
+@pytest.mark.parametrize("key", ["subject#", "c"])
+def test_parkinsons_subjects_are_found_under_any_name(datasets, key):
+    frame = pd.read_csv(datasets / "tables/parkinsons_telemonitoring.csv.gz", sep="\t").drop(columns="motor_UPDRS")
+    plan, subjects = plan_of(frame.rename(columns={"subject#": key}), "total_UPDRS"), frame["subject#"].to_numpy()
+    assert not np.isin(subjects[plan.test], subjects[plan.development]).any()
+
+
+@pytest.mark.parametrize("until", ["2012-07-01", "2011-09-01"])
+def test_bike_sharing_is_validated_forward(datasets, until):
+    frame = pd.read_csv(datasets / "tables/bike_sharing_hourly.csv.gz").query("dteday < @until")
+    data = plan_of(frame, "cnt").data
+    assert data.roles.single == {"target": "cnt", "time": "dteday"} and data.kinds["casual"] == "leak"
+
+
+# Each was checked in the table itself.
+REGROUPED = {
+    "titanic": "families share a fare, a cabin and their fate",
+    "page_blocks": "blocks of one exact size are the same element of a page, and share their class",
+    "concrete": "one mix is tested at several ages",
+    "power_plant": "the hours of one day share their exhaust vacuum and their weather",
+}
+
+
+def test_no_table_of_the_suite_is_refused_or_loses_an_input(datasets):
+    regrouped = set()
+    for name, task in pd.read_csv(datasets / "suite/index.csv")[["name", "task"]].to_numpy():
+        plan = plan_of(datasets / f"suite/{name}.csv.gz", "target", task=task)
+        assert set(plan.data.kinds.values()) <= {"target", "number", "category", "boolean", "constant"}, name
+        regrouped |= {name} if {"group_found", "time_found"} & set(codes(plan)) else set()
+    assert regrouped == set(REGROUPED)

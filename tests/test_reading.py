@@ -285,7 +285,7 @@ def test_honest_columns_keep_their_kind():
     columns = {"Sales to date": random.uniform(21_000, 50_000, 240), "grade": ["F", "N"] * 120}
     columns |= {"price": np.where(random.random(240) < 0.2, "POA", random.integers(0, 999, 240).astype(str))}
     kinds = plan_of(table().assign(**columns, patient_nbr=np.arange(240) // 6 * 7)).data.kinds
-    assert [kinds[name] for name in [*columns, "patient_nbr"]] == ["number", "category", "number", "identifier"]
+    assert [kinds[name] for name in [*columns, "patient_nbr"]] == ["number", "category", "number", "group"]
 
 
 def test_a_large_file_with_a_late_surprise(tmp_path):

@@ -53,7 +53,7 @@ class Shape:
     target_spread: float
     one_unit: bool  # the number columns seem to share a unit
     log_spread: float | None = None  # of the target's logarithm; None where it has none
-    skewed: bool = False  # the target has a long upper tail, which a logarithm would tame
+    suits_log: bool = False  # the target has a long upper tail, or may grow over time
 
     @property
     def width(self) -> int:

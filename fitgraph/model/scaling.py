@@ -11,6 +11,8 @@ from .arrays import Array, mean, spaced
 from .response import Period
 
 _KNOTS, _RANKED_ROWS = 128, 20_000
+# How far a line, and a curve, goes on outside its training rows, as a share of their range.
+_STRAIGHT_REACH, _CURVED_REACH = 0.5, 0.1
 _ROWS_AT_ONCE = 4096  # few enough for the processor's cache
 
 
@@ -74,7 +76,7 @@ class Polynomial:
     """Scale, take every product of the quantities up to a degree, and scale again.
 
     With a `period`, it does not explode outside the range of its training rows. There it is mirrored through the
-    range's edge: it goes on as it arrived, for one more width of the range, and further only in time.
+    range's edge: it goes on as it arrived for a short way, and then stays level. Only in time does it go on for good.
     """
 
     period: Period | None = None
@@ -96,8 +98,11 @@ class Polynomial:
             return self._scaled_terms(x)
         held = np.clip(x, self.low, self.high)
         terms = self._scaled_terms(held)
-        stretch = np.maximum(self.period.lengths_beyond(x[outside]), 1)[:, None]
-        mirrored = np.clip(held[outside] - (x[outside] - held[outside]) / stretch, self.low, self.high)
+        # Later in time, anything that trends has moved on too. Past one length, the mirror image is stretched.
+        later = self.period.lengths_beyond(x[outside])[:, None]
+        reach = (self.high - self.low) * ((_STRAIGHT_REACH if self.degree == 1 else _CURVED_REACH) + later)
+        stretch, excess = np.maximum(later, 1), np.clip(x[outside] - held[outside], -reach, reach)
+        mirrored = np.clip(held[outside] - excess / stretch, self.low, self.high)
         terms[outside] += stretch * (terms[outside] - self._scaled_terms(mirrored))
         return terms
 

@@ -18,6 +18,7 @@ from . import dependence
 
 _LEAST_TIMES, _LEAST_ROWS = 8, 30
 _MOST_BLANK = 0.1  # rows without a time are left out, so a column with more blanks is no clock
+_PLACEHOLDER = 0.3  # a date that this share of the rows has stands for none
 _MOST_CLOCKS = 4
 _STRETCH = 20  # rows that a sample takes together, so that it keeps what neighbours in time share
 _WIDTHS = (4, 32, 256)  # rows in the stretches of time that are compared
@@ -34,6 +35,7 @@ class Clock:
     times: Array
     series: Array | None
     may_be_births: bool = False
+    restarts: bool = False  # a number that counts from the start again for each series
 
     def in_order(self, rows: Array) -> Array:
         """Those of the rows that have a time, series after series."""
@@ -58,9 +60,12 @@ def possible_clocks(source: Source, data: Dataset) -> list[Clock]:
 
 def _as_clock(data: Dataset, name: str, times: Array, is_date: bool) -> list[Clock]:
     known = times[~np.isnan(times)]
-    distinct = np.unique(known)
+    distinct, counts = np.unique(known, return_counts=True)
     if len(known) < max(_LEAST_ROWS, (1 - _MOST_BLANK) * len(times)) or len(distinct) < _LEAST_TIMES:
         return []
+    if counts.max() > _PLACEHOLDER * len(known):
+        return []
+    restarts = False
     steps, gaps = np.diff(known), np.diff(distinct)
     # A table that goes through its series in turn starts again for each, but seldom.
     is_sorted = min(np.count_nonzero(steps < 0), np.count_nonzero(steps > 0)) <= np.count_nonzero(steps) / 20
@@ -70,10 +75,11 @@ def _as_clock(data: Dataset, name: str, times: Array, is_date: bool) -> list[Clo
         goes_round = np.count_nonzero(steps < 0) > 0 and len(distinct) <= 53 and distinct[0] <= 1  # as months do
         if not names.is_clock(name) or not (is_stamp or (is_sorted and not goes_round)):
             return []
+        restarts = not is_stamp and bool((steps < 0).any() and (steps > 0).any())
     is_calendar = np.quantile(gaps, 0.9) <= 3 * np.quantile(gaps, 0.1) and len(distinct) <= len(known) / 2
     is_calendar |= gaps.max() <= 4 * gaps.min()
     may_be_births = is_date and np.ptp(distinct) > _LIFETIME and not is_sorted and not is_calendar
-    return [Clock(name, times, find_series(data, times), bool(may_be_births))]
+    return [Clock(name, times, find_series(data, times), bool(may_be_births), restarts)]
 
 
 def shared_error(
@@ -103,22 +109,29 @@ def _shared_error(
     place = (rankdata(times, method="min") - 1).astype(int)
     own = np.flatnonzero(np.array(schema.names, dtype=object)[schema.number_sources] == clock.name)
     # The model may know the season, but not how late it is.
-    errors, predictions = dependence.held_out_errors(data, rows, place * dependence.FOLDS // len(rows), unused, own[:1])
+    folds = place * dependence.FOLDS // len(rows)
+    errors, predictions = dependence.held_out_errors(data, rows, folds, unused, own[:1])
     if clock.may_be_births:
         powers = np.vander((times - times.mean()) / times.std(), 4)
         errors = errors - powers @ np.linalg.lstsq(powers, errors)[0]
     # A level may drift, and so may the relation to the inputs.
     traces = [errors] if clock.may_be_births else [errors, errors * (predictions - predictions.mean(axis=0))]
+    # A fold that is high by chance is predicted by folds that are low, which would count its luck twice.
+    traces = [trace - _means(trace, folds) / dependence.FOLDS for trace in traces]
     if series is not None:
         labels = series[rows]
         place = pd.Series(times).groupby(labels).rank(method="min").to_numpy(dtype=int) - 1
-        traces = [trace - pd.DataFrame(trace).groupby(labels).transform("mean").to_numpy() for trace in traces]
+        traces = [trace - _means(trace, labels) for trace in traces]
     shares = [0.0]
     for width in (min(width, len(rows) // 6) for width in _WIDTHS):
         stretch = place // width if series is None else series[rows] * len(rows) + place // width
         for trace in traces:
             shares.append(dependence.shared_error(*_one_for_each_subject(trace, stretch, subjects, rows, series)))
     return max(shares)
+
+
+def _means(values: Array, labels: Array) -> Array:
+    return np.asarray(pd.DataFrame(values).groupby(labels).transform("mean"))
 
 
 def _one_for_each_subject(

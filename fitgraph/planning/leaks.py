@@ -115,7 +115,9 @@ def _single_leaks(data: Dataset, rows: Array, units: Array, usual: float, is_ope
         else:
             leaks[columns.sources[unexplained < _OF_A_QUANTITY]] = True
         # In a series that seldom changes, yesterday's state is as one-sided as any leak.
-        for column in _with_a_common_value(columns.values) if events is not None and usual > _BY_CODE else []:
+        if events is None or usual <= _BY_CODE:
+            continue
+        for column in _with_a_common_value(columns.values):
             if is_one_sided(columns.values[:, column], columns.are_codes, events, max(data.classes, 2)):
                 leaks[columns.sources[column]] = True
     return np.asarray(leaks | (separating & ((far_apart & ~leaks).sum() == 1)))

@@ -25,7 +25,8 @@ def is_one_sided(values: Array, is_category: bool, y: Array, classes: int) -> bo
     for label in np.flatnonzero((sizes > 0) & (sizes < len(y))):
         own, others = counts[:, label], counts.sum(axis=1) - counts[:, label]
         is_event = classes > 2 or label == 1 or sizes[label] <= len(y) / 2
-        least = _IF_EVENT if is_event else _IF_NO_EVENT
+        # A screening test may clear nearly everyone, and still leave more false alarms than events.
+        least = _IF_EVENT if is_event else max(_IF_NO_EVENT, 2 - len(y) / sizes[label])
         signs = [(~is_blank, _IF_FILLED), (is_blank, least)]
         if classes == 2:  # among many classes, a value may honestly belong to one, as feathers do to birds
             signs += [(sign, least) for sign in _value_signs(own, others, is_blank, is_category)]

@@ -21,8 +21,9 @@ def with_found_roles(
 ) -> Problem:
     """`named` has only the user's roles. `check` raises an InputError for a problem that cannot be split."""
     surveyed = survey(source, named.data, hold_out(named).train, named.stratifier.units)
-    subjects = surveyed.subjects
-    wanted = Found(subjects and subjects.key, subjects.columns if subjects else (), surveyed.time, surveyed.left_out)
+    wanted = Found(time=surveyed.time, left_out=surveyed.left_out)
+    if subjects := surveyed.subjects:
+        wanted = replace(wanted, group=subjects.key, subjects=subjects.columns)
     if terms:
         applied = _from_terms(source, terms, wanted)
         problem, obstacle = _problem(source, named, applied), _LEDGER
@@ -43,8 +44,8 @@ def _strictest(
     settings, obstacle, times = source.settings, "", list(dict.fromkeys([wanted.time, None]))
     if wanted.time and (settings.redraws_folds or settings.fold_column):
         obstacle, times = "Your validation settings rule that out; drop them", [None]
-    groupings = dict.fromkeys([(wanted.group, wanted.subjects), (None, ())])
-    *options, plain = (Found(*grouping, time, wanted.left_out) for grouping, time in product(groupings, times))
+    groupings = [wanted, replace(wanted, group=None, subjects=())] if wanted.group or wanted.subjects else [wanted]
+    *options, plain = (replace(found, time=time) for found, time in product(groupings, times))
     for found in options:
         try:
             check(problem := _problem(source, named, found))

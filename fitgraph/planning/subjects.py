@@ -27,6 +27,9 @@ _ALIKE, _NEARLY_CONSTANT, _CONSTANT = 0.5, 0.85, 0.99
 _LEAST_SHARED_ERROR = 0.1
 _FEWER_THAN_BY_CHANCE = 0.8  # subjects, as a share of the combinations that shuffled columns would make
 
+# Columns from which to build a fingerprint, and the pairs of rows that share their values by more than chance.
+_Start = tuple[list[int], float]
+
 
 @dataclass(frozen=True, eq=False)
 class Subjects:
@@ -111,7 +114,7 @@ class _Sample:
     def values(self, column: int, rows: Array) -> Array:
         inputs = self.data.inputs
         if self.is_number(column):
-            return np.nan_to_num(inputs.numbers[rows, column], nan=-np.inf)
+            return np.asarray(np.nan_to_num(inputs.numbers[rows, column], nan=-np.inf))
         return np.asarray(inputs.codes[rows, column - len(self._numbers)])
 
     @cached_property
@@ -197,7 +200,7 @@ def _names_the_row(sample: _Sample, column: int, codes: Array) -> bool:
     if (measured := sample.likeness(codes, column, in_order=False)) is None:
         return False
     inputs, target = measured
-    if names.is_shared(sample.names[column]):
+    if names.is_shared(sample.names[column]) or names.is_calendar(sample.names[column]):
         return len(inputs) >= 3 and bool(np.mean(inputs > _NEARLY_CONSTANT) >= 0.75)
     if target > _NEARLY_CONSTANT or (len(inputs) and np.mean(inputs > _ALIKE) >= 0.5):
         return True
@@ -208,45 +211,58 @@ def _names_the_row(sample: _Sample, column: int, codes: Array) -> bool:
 
 def _fingerprints(source: Source, sample: _Sample) -> Iterator[Subjects]:
     """Sets of inputs, such as age and height, whose values repeat together far more often than by chance."""
-    usable = {column: codes for column, codes in sample.repeating.items() if not names.is_shared(sample.names[column])}
-    seen: list[set[int]] = []
-    for start, true_pairs in _starts(sample, usable):
-        if any(set(start) <= columns for columns in seen):
-            continue
-        columns, codes = _widened(usable, start, true_pairs)
-        seen.append(set(columns))
-        if not _could_name_subjects(codes, _LEAST_SUBJECTS // 2) or _describes_something_shared(sample, columns):
-            continue
-        if len(start) == 1 or _holds_most_rows(usable, columns, codes):
-            chosen = tuple(sorted(sample.names[column] for column in columns))
-            labels = source.subjects(chosen)[sample.data.positions]
-            key = next((sample.names[c] for c in columns if _numbers_them(sample, c, labels)), None)
-            yield Subjects(labels, key, () if key else chosen)
-        if len(seen) == _FINGERPRINTS:
-            return
+    usable = {
+        column: codes
+        for column, codes in sample.repeating.items()
+        if not names.is_shared(sample.names[column]) and not names.is_calendar(sample.names[column])
+    }
+    for starts in (_pairs_of_columns(usable), _single_columns(sample, usable)):
+        tried: list[set[int]] = []
+        for start, true_pairs in starts:
+            if len(tried) == _FINGERPRINTS or any(set(start) <= columns for columns in tried):
+                continue
+            columns, codes = _widened(usable, start, true_pairs)
+            tried.append(set(columns))
+            if not _could_name_subjects(codes, _LEAST_SUBJECTS // 2) or _describes_something_shared(sample, columns):
+                continue
+            if len(start) == 1 or _holds_most_rows(usable, columns, codes):
+                chosen = tuple(sorted(sample.names[column] for column in columns))
+                labels = source.subjects(chosen)[sample.data.positions]
+                key = next((sample.names[c] for c in columns if _numbers_them(sample, c, labels)), None)
+                yield Subjects(labels, key, () if key else chosen)
 
 
-def _starts(sample: _Sample, usable: dict[int, Array]) -> list[tuple[list[int], float]]:
-    """One or two columns from which to build a fingerprint, with the pairs of rows that chance does not explain."""
-    rarest, starts = list(usable)[:_PAIRED_COLUMNS], []
+def _single_columns(sample: _Sample, usable: dict[int, Array]) -> Iterator[_Start]:
+    """Numbers whose rows are far more alike than those of the next value up, as no measurement's are."""
     for column in filter(sample.is_number, list(usable)[:_COMPARED_COLUMNS]):
-        if _could_name_subjects(usable[column]) and (measured := sample.likeness(usable[column], column, True)):
-            inputs, target = measured
-            if target > _NEARLY_CONSTANT or (len(inputs) and np.mean(inputs > _ALIKE) >= 0.5):
-                starts.append((0.0, [column], float(_pairs(usable[column]))))
-    for first, second in combinations(rarest, 2):
+        codes = usable[column]
+        if not _could_name_subjects(codes, _LEAST_SUBJECTS // 2) or not (both := sample.likeness(codes, column, True)):
+            continue
+        (inputs, target), steps = both, np.diff(codes[np.argsort(sample.rows)])
+        # The table lists one value's rows after another's, although it is not sorted by them.
+        in_runs = np.mean(steps == 0) > 0.8 and min((steps > 0).sum(), (steps < 0).sum()) > (steps != 0).sum() / 4
+        are_alike = target > _NEARLY_CONSTANT or (len(inputs) and np.mean(inputs > _ALIKE) >= 0.5)
+        if (are_alike and _could_name_subjects(codes)) or (in_runs and target > _ALIKE / 2):
+            yield [column], _pairs(codes)
+
+
+def _pairs_of_columns(usable: dict[int, Array]) -> list[_Start]:
+    """The pairs whose values repeat together, the most striking first."""
+    starts: list[tuple[float, _Start]] = []
+    for first, second in combinations(list(usable)[:_PAIRED_COLUMNS], 2):
         fine, coarse = usable[first], usable[second]
         cells, counts = np.unique(_crossed(fine, coarse), return_counts=True)
-        together = counts @ (counts - 1) / 2
+        together = float(counts @ (counts - 1)) / 2
         by_chance = _pairs(fine) * _pairs(coarse) / (len(fine) * (len(fine) - 1) / 2)
         # Columns that merely rise together also pair a value with the next one. A subject's do not.
         row = int(coarse.max()) + 2
         for step in (1, row - 1, row, row + 1):
             place = np.minimum(np.searchsorted(cells, cells + step), len(cells) - 1)
             by_chance = max(by_chance, (counts * counts[place])[cells[place] == cells + step].sum() / 2)
+        # A fifth more than by chance, and six standard errors on top.
         if together > 1.2 * by_chance + 6 * by_chance**0.5 + _LEAST_SUBJECTS / 2:
-            starts.append((together / max(by_chance, 1), [first, second], together - by_chance))
-    return [(columns, true_pairs) for _, columns, true_pairs in sorted(starts, key=lambda start: -start[0])]
+            starts.append((together / max(by_chance, 1), ([first, second], together - by_chance)))
+    return [start for _, start in sorted(starts, key=lambda ranked: -ranked[0])]
 
 
 def _crossed(first: Array, second: Array) -> Array:

@@ -17,7 +17,6 @@ from .oversampling import refuse_oversampling
 from .reference_numbers import find_reference_numbers
 from .subjects import Subjects, possible_subjects, share_their_errors
 
-_LISTED_LEAKS = 10
 # Stores or the like that each have this many dates, and fill half of one calendar, are there to be forecast.
 _SERIES_DATES = 20
 
@@ -55,9 +54,11 @@ def survey(source: Source, data: Dataset, development: Array, units: Array) -> S
     if subjects and (calendar := next((clock for clock in clocks if _is_panel(data, subjects, clock)), None)):
         return Survey(left_out, None, calendar.name, findings)
     groups, unused = (subjects.labels, {*left_out, subjects.key or ""}) if subjects else (data.groups, set(left_out))
+    # Days since each subject's first visit are no calendar.
+    clocks = [clock for clock in clocks if groups is None or not clock.restarts]
     shares = {clock.name: in_time.shared_error(data, clock, development, groups, unused) for clock in clocks}
-    time = max(shares, key=shares.__getitem__)
-    return Survey(left_out, subjects, time if shares[time] else None, findings)
+    time = max(filter(shares.get, shares), key=shares.__getitem__, default=None)
+    return Survey(left_out, subjects, time, findings)
 
 
 def _leave_out(data: Dataset, leaks: list[list[str]], references: list[str]) -> tuple[dict[str, str], list[Finding]]:
@@ -75,16 +76,17 @@ def _leave_out(data: Dataset, leaks: list[list[str]], references: list[str]) -> 
             )
             findings.append(Finding("leak_kept", message))
         return left_out, findings
-    if len(leaks) > _LISTED_LEAKS:
-        leaks = [leaking]
-    for names in leaks:
-        gives, it = ("together give", "they are") if len(names) > 1 else ("gives", "it is")
-        message = (
-            f"{listing(names, 8)} {gives} the target away, so {it} left out. "
-            f"If {it} known when predicting, set known to bring {'them' if len(names) > 1 else 'it'} back."
-        )
-        findings.append(Finding("leak", message))
+    if leaks:
+        findings.append(Finding("leak", _leak_message(leaks)))
     return left_out | dict.fromkeys(leaking, "leak"), findings
+
+
+def _leak_message(leaks: list[list[str]]) -> str:
+    alone = [names[0] for names in leaks if len(names) == 1]
+    clauses = [f"{listing(alone, 12)} {'each give' if len(alone) > 1 else 'gives'} the target away"] if alone else []
+    clauses += [f"{listing(names, 8)} together give the target away" for names in leaks if len(names) > 1]
+    it_is, it = ("it is", "it") if sum(map(len, leaks)) == 1 else ("they are", "them")
+    return f"{', and '.join(clauses)}, so {it_is} left out. If {it_is} known when predicting, add {it} to known."
 
 
 def _goes_by_date(subjects: Subjects, clock: Clock) -> bool:

@@ -87,6 +87,7 @@ def record_of(result: "Result") -> dict[str, Any]:
         "diagnosis": _diagnosis(result.diagnosis),
         "findings": [asdict(finding) for finding in findings],
         "columns": plan.data.kinds,
+        "inputs": plan.input_scales,
         "champion": result.champion,
         "fingerprint": plan.data.fingerprint,
         "versions": versions(),
@@ -104,7 +105,7 @@ def upgraded(record: Mapping[str, Any]) -> Mapping[str, Any]:
     findings = [one | {"code": "leak_kept"} if one["code"] == "leak" else one for one in record["findings"]]
     return {
         **record,
-        **dict.fromkeys(["group", "time", "horizon", "beats_baseline"]),
+        **dict.fromkeys(["group", "time", "horizon", "beats_baseline", "inputs"]),
         "format": FORMAT,
         "baseline_is": CONSTANT,
         "constant": record["baseline"],

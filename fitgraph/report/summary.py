@@ -73,8 +73,7 @@ def _score_lines(record: Record) -> list[tuple[str, str]]:
     if record["horizon"]:
         lines.insert(1, ("Horizon", _horizon_text(record["horizon"])))
     if record["nested"]:
-        in_doubt = any(is_grave(finding["code"]) for finding in record["findings"])
-        what = "which may be false (see the warning)" if in_doubt else "the honest estimate"
+        what = _standing_of_the_estimate(record)
         lines.append(("Nested", f"{interval_text(record['nested'])}, {what}, from {rows['development']:,} rows"))
     if test := record["test"]:
         looks = f", look {test['looks']} at them" if test["looks"] > 1 else ""
@@ -89,6 +88,17 @@ def _score_lines(record: Record) -> list[tuple[str, str]]:
         if scores := [f"{number(value)} {part}" for part, value in record[key].items() if value is not None]:
             lines.append((label, f"{', '.join(scores)}, for {what}"))
     return lines
+
+
+def _standing_of_the_estimate(record: Record) -> str:
+    if any(is_grave(finding["code"]) for finding in record["findings"]):
+        return "which may be false (see the warning)"
+    nested, test = record["nested"], record["test"]
+    if record["time"] and test:
+        is_better = METRICS[record["metric"]].higher_is_better
+        if test["estimate"] < nested["low"] if is_better else test["estimate"] > nested["high"]:
+            return "which the latest rows did not bear out (see the test)"
+    return "the honest estimate"
 
 
 def _horizon_text(horizon: Record) -> str:

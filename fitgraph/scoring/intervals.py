@@ -40,7 +40,7 @@ class Spread:
     skew: float  # of the estimate, not of one unit
     units: int
     better: float = 0.0  # loss by which the model in question may beat the one that was scored
-    # In time order, as logarithms of ratios: how far one period's loss may lie from another's, and how it grows.
+    # As logarithms of ratios: how far one period's loss may lie from another's, and how it may grow on new rows.
     wander: float = 0.0
     growth: float = 0.0
 

@@ -10,10 +10,13 @@ from .scorer import Scorer
 
 # A level that wanders like a random walk gives one period's RMSE this standard deviation, as a logarithm.
 _RANDOM_WALK = 0.5
-# Between the normal's 1.96 and the 2.78 of t for five folds, since the line above often stands in for their spread.
-_QUANTILE = 2.5
+# The normal's rather than t's, since the line above is a floor under the few folds' own spread.
+_QUANTILE = 1.96
 # The period after the table's end lies this many folds after the last one, as the test rows come between.
 _FOLDS_AHEAD = 2.75
+# A lasting error is a trend that the model has wrong, and grows with the history that it is fitted to.
+# The shipped model's is about twice as long as that of a typical fold.
+_LONGER_HISTORY = float(np.log(2))
 _LEAST_GROWTH = 2.0  # in standard errors of the slope
 
 
@@ -35,13 +38,13 @@ class Unsteadiness:
         # The first fold has so few rows to learn from that it hides a later rise.
         later = logs[1:] if len(logs) > 3 else logs
         places = np.arange(len(later)) - (len(later) - 1) / 2
-        growth = 0.0
+        growth = persistence * _LONGER_HISTORY
         if len(later) > 2:
             slope = places @ later / (places @ places)
             scatter = ((later - later.mean() - slope * places) ** 2).sum() / (len(later) - 2)
             if slope > _LEAST_GROWTH * (max(sampling, scatter) / (places @ places)) ** 0.5:
-                growth = later.mean() + slope * (places[-1] + _FOLDS_AHEAD) - np.log(losses.mean())
-        return cls(_QUANTILE * float(variance * (1 + 1 / len(logs))) ** 0.5, max(0.0, float(growth)))
+                growth = max(growth, later.mean() + slope * (places[-1] + _FOLDS_AHEAD) - np.log(losses.mean()))
+        return cls(_QUANTILE * float(variance * (1 + 1 / len(logs))) ** 0.5, float(growth))
 
     def widen(self, scorer: Scorer, spread: Spread) -> Spread:
-        return replace(spread, wander=self.wander * scorer.power, growth=self.growth * scorer.power)
+        return replace(spread, wander=self.wander * scorer.power, growth=spread.growth + self.growth * scorer.power)

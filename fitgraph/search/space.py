@@ -79,6 +79,7 @@ def measure_shape(data: Dataset, rows: Array, planned_rows: int) -> Shape:
     flags = levels[(levels > 2) & (levels <= ONE_HOT_LEVELS)].sum() + many * FREQUENT_LEVELS
     y = data.y[rows]
     has_logarithm = not data.classes and y.min() >= 0 and y.max() > y.min()
+    may_grow = data.times is not None and y.min() > 0  # by a steady share, which a logarithm makes a straight line
     return Shape(
         rows=planned_rows,
         columns=len(data.schema.columns),
@@ -88,7 +89,7 @@ def measure_shape(data: Dataset, rows: Array, planned_rows: int) -> Shape:
         target_spread=float(y.std()),
         one_unit=len(ranges) >= 16 and bool(ranges.max() <= 3 * np.median(ranges)),
         log_spread=float(np.log(y + log_offset(y)).std()) if has_logarithm else None,
-        skewed=bool(has_logarithm and skew((y - y.min()) / np.ptp(y)) > _SKEWED),
+        suits_log=bool(has_logarithm and (may_grow or skew((y - y.min()) / np.ptp(y)) > _SKEWED)),
     )
 
 
@@ -102,7 +103,7 @@ class Space:
         else:
             if shape.columns > max(30, shape.rows / 2):
                 defaults["features"] = [*up_to(_FEATURES, shape.columns / 2), shape.columns]
-            if shape.skewed:
+            if shape.suits_log:
                 defaults["link"] = list(LINK.choices)
         values = {**defaults, **request.given}
         if "features" in values:

@@ -26,6 +26,7 @@ _ROUNDED, _CLUSTERED = 0.02, 0.85
 _ROUNDED_SHARE, _CLUSTERED_SHARE = 0.02, 0.15
 # A cluster is a subject only if its targets differ by at most this share of what those across its edge do.
 _ALIKE = 0.6
+_CROWDED = 0.6  # of a cluster's usual width; any more would chain neighbouring clusters together
 _LARGEST_CLUSTER = 4 * _NEIGHBOURS
 
 
@@ -40,6 +41,7 @@ class _Jumps:
     """For some rows, the clearest jump in the distances to their neighbours."""
 
     neighbours: Array
+    distances: Array
     mates: Array  # how many come before the jump
     reach: Array  # the distance to the last of them
     ratio: Array
@@ -78,8 +80,8 @@ def find_near_copies(data: Dataset, readable: Array, clusters_too: bool) -> Near
     )
     if not are_subjects and rounded.mean() < _ROUNDED_SHARE:
         return None
-    reach = 1.5 * np.quantile(jumps.reach[clustered | rounded if are_subjects else rounded], 0.95)
-    return NearCopies(_linked(data, columns, reach, _CLUSTERED if are_subjects else 5 * _ROUNDED), bool(are_subjects))
+    reaches = jumps.reach[clustered | rounded if are_subjects else rounded]
+    return NearCopies(_linked(data, columns, reaches, _CLUSTERED if are_subjects else 5 * _ROUNDED), bool(are_subjects))
 
 
 def _distinct_points(data: Dataset, rows: Array, columns: Array) -> tuple[Array, Array, Array]:
@@ -109,7 +111,7 @@ def _jumps(points: Array, asked: Array) -> _Jumps:
     log_p_values = dimensions * counts * np.log(ratios) + np.log(counts * (counts + 1))
     last = log_p_values.argmin(axis=1)
     reach, ratio, log_p_value = (part[np.arange(len(asked)), last] for part in (distances, ratios, log_p_values))
-    return _Jumps(neighbours, last + 1, reach, ratio, np.exp(log_p_value))
+    return _Jumps(neighbours, distances, last + 1, reach, ratio, np.exp(log_p_value))
 
 
 def _share_their_target(
@@ -129,12 +131,17 @@ def _share_their_target(
     return bool(within < _ALIKE * across and across - within >= 5)
 
 
-def _linked(data: Dataset, columns: Array, reach: float, largest_ratio: float) -> Array:
-    """A number for each row, the same for rows that no jump parts."""
+def _linked(data: Dataset, columns: Array, reaches: Array, largest_ratio: float) -> Array:
+    """A number for each row, the same for near-copies. `reaches` are those of the jumps that were clear."""
     points, _, place = _distinct_points(data, np.arange(len(data)), columns)
     jumps = _jumps(points, np.arange(len(points)))
-    is_tied = (jumps.p_value < _LINKING_CHANCE) & (jumps.ratio < largest_ratio) & (jumps.reach <= reach)
-    first, column = np.nonzero(is_tied[:, None] & (np.arange(_NEIGHBOURS) < jumps.mates[:, None]))
+    usual, furthest = np.median(reaches), 1.5 * np.quantile(reaches, 0.95)
+    is_tied = (jumps.p_value < _LINKING_CHANCE) & (jumps.ratio < largest_ratio) & (jumps.reach <= furthest)
+    are_mates = is_tied[:, None] & (np.arange(_NEIGHBOURS) < jumps.mates[:, None])
+    # Where the table is crowded there is no jump to see, and being as close as near-copies are must do.
+    are_mates |= jumps.distances <= _CROWDED * usual
+    are_mates[:, 0] |= jumps.distances[:, 0] <= furthest
+    first, column = np.nonzero(are_mates)
     links = coo_array((np.ones(len(first)), (first, jumps.neighbours[first, column])), shape=(len(points),) * 2)
     labels = connected_components(links, directed=False)[1][place]
     # A chain that long, or a value that common, is a dense part of the table and no copy.

@@ -20,6 +20,7 @@ _SHARED = re.compile(
     r"|product|item|sku|line|brand|make|model|category|type|genre|segment|department|dept|channel|occupation"
 )
 _CLOCK = re.compile(r"date|datetime|time|timestamp|ts|t|day|week|month|quarter|year|yr|period|epoch|step")
+_CYCLE = re.compile(r"hour|hr|minute|weekday|dow|doy|mnth|season")
 _LAG = re.compile(r"lag\d*|lagged|rolling\d*|ewma?")
 _BIRTH = re.compile(r".*birth.*|dob|born|bday|geb|geburt.*|naissance|nacimiento|nascita|nascimento")
 _CLASSES = re.compile(r"class(es)?|label|categor(y|ies)|species|digit|letter|type|kind|cluster|segment|code|id|status")
@@ -61,6 +62,11 @@ def is_shared(name: str) -> bool:
 
 def is_clock(name: str) -> bool:
     return _has_word(_CLOCK, name)
+
+
+def is_calendar(name: str) -> bool:
+    """A time, or a place in the day or year."""
+    return is_clock(name) or _has_word(_CYCLE, name)
 
 
 def is_lag(name: str) -> bool:

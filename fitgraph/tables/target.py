@@ -21,6 +21,7 @@ from .kinds import ColumnReader, Reading
 from .whole_numbers import read_whole_numbers
 
 _READ_ROWS, _READ_COLUMNS, _READ_LEVELS = 10_000, 200, 5  # for telling a quantity from class codes
+_MOST_CODES = limits.CLASSES
 _FOR_NUMBERS = ("rmse", "mse", "mae", "r2")
 
 
@@ -86,11 +87,11 @@ def _is_regression(
         return "over" in settings.costs or "under" in settings.costs
     rows = np.flatnonzero(~np.isnan(values))
     head = pd.unique(values[rows[:1000]])
-    levels = head if len(head) > limits.CLASSES else pd.unique(values[rows])
+    levels = head if len(head) > _MOST_CODES else pd.unique(values[rows])
     whole = not (levels % 1).any()
     if settings.metric:
         return settings.metric in _FOR_NUMBERS or not (whole or len(levels) == 2)
-    if len(levels) > 2 and (not whole or len(levels) > min(limits.CLASSES, len(rows) / 3)):
+    if len(levels) > 2 and (not whole or len(levels) > min(_MOST_CODES, len(rows) / 3)):
         return True
     if earlier_task:
         return earlier_task == "regression"

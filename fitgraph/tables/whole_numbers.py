@@ -9,7 +9,6 @@ from ..model.arrays import Array, one_hot
 
 # With more values than this, only strong evidence makes them classes.
 _FEW_VALUES = 10
-_RATING_SCALES = (5, 7, 10)
 # The commonest value of a count or a rating is at least this many times as common as its rarest.
 _PEAKED = 4
 # Shares of the inputs' differences between values that a straight line through the values leaves unexplained.
@@ -42,8 +41,7 @@ def read_whole_numbers(y: Array, x: Array) -> Reading:
     is_even = counts.max() < 2 * counts.min()
     if not in_order or (is_even and values[0] == 0):
         return "classes"
-    is_scale = values[0] == 1 and values[-1] in _RATING_SCALES
-    return "quantity" if is_scale and not is_even else None
+    return "quantity" if len(values) > 4 and not is_even else None
 
 
 def _has_one_peak(counts: Array) -> bool:
