@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: help demo run schedule ui test test-servers test-torch lint bench
+.PHONY: help demo run schedule ui test test-defaults test-servers test-torch lint bench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s%s\n", $$1, $$2 }' Makefile
@@ -21,7 +21,10 @@ ui: $(VENV)/installed ## Serve the MLflow UI on this machine (PORT=5000)
 	@$(BIN)/fitgraph ui $(if $(PORT),--port $(PORT))
 
 test: $(VENV)/installed-dev ## The tests that need only Python
-	$(BIN)/pytest -n auto -m "not servers and not torch"
+	$(BIN)/pytest -n auto -m "not defaults and not servers and not torch"
+
+test-defaults: $(VENV)/installed-dev ## Whole runs with default settings, judged on new rows
+	$(BIN)/pytest -n auto -m defaults
 
 test-servers: $(VENV)/installed-dev ## The slow tests, with real servers, PostgreSQL and Chromium
 	$(BIN)/pytest -m servers

@@ -115,6 +115,7 @@ def test_doubtful_scores_or_no_signal_are_never_promoted():
     assert why(frame.assign(copy=frame["y"] * 2)) is None  # the leak is left out
 
 
+@pytest.mark.defaults
 def test_no_damaged_night_promotes_a_worse_model_and_growth_is_promoted():
     outcomes = [night for seed in range(8) for night in nights(seed)]
     harmful = [promoted for _, promoted, ratio in outcomes if ratio >= 1.1]

@@ -151,6 +151,7 @@ def test_dates_become_seasonal_and_weekly_inputs():
     assert nested(result) < 0.05
 
 
+@pytest.mark.defaults
 def test_a_store_by_week_panel_runs_with_default_settings():
     record = select("example:sales", "units", time="week", jobs=2).to_dict()
     assert record["columns"]["store"] == "category"
@@ -158,6 +159,7 @@ def test_a_store_by_week_panel_runs_with_default_settings():
     assert "repeated_identifier" not in str(record["findings"])
 
 
+@pytest.mark.defaults
 def test_120_groups_by_8000_columns_run_with_default_settings():
     random = np.random.default_rng(0)
     y = (np.arange(120) < 12).repeat(2)

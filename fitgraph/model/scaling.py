@@ -12,7 +12,7 @@ from .response import Period
 
 _KNOTS, _RANKED_ROWS = 128, 20_000
 # How far a line, and a curve, goes on outside its training rows, as a share of their range.
-_STRAIGHT_REACH, _CURVED_REACH = 0.5, 0.1
+_STRAIGHT_REACH, _CURVED_REACH = 0.5, 0.25
 _ROWS_AT_ONCE = 4096  # few enough for the processor's cache
 
 

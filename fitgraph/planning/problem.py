@@ -61,7 +61,8 @@ class Problem:
     @cached_property
     def draw(self) -> Draw:
         data, settings = self.data, self.settings
-        by_group = Stratifier(data.y, data.classes, join_units(len(data), data.groups))
+        # Subjects that are told apart by their inputs change with the columns, as copies do.
+        by_group = Stratifier(data.y, data.classes, join_units(len(data), None if data.roles.subjects else data.groups))
         own_test = None if data.sides is None else data.sides == TEST
         return Draw(by_group, self.stratifier, settings.test_size, [settings.seed, 0, 0], own_test)
 

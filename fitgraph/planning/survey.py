@@ -13,9 +13,10 @@ from ..tables.dataset import Dataset, Source
 from . import clocks as in_time
 from .clocks import Clock, possible_clocks
 from .leaks import find_leaks
+from .likeness import Subjects
 from .oversampling import refuse_oversampling
 from .reference_numbers import find_reference_numbers
-from .subjects import Subjects, possible_subjects, share_their_errors
+from .subjects import possible_subjects, share_their_errors
 
 # Stores or the like that each have this many dates, and fill half of one calendar, are there to be forecast.
 _SERIES_DATES = 20

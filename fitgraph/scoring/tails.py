@@ -39,4 +39,5 @@ def allow_for_tails(scorer: Scorer, value: float, spread: Spread, predictions: A
     error = scorer.loss(value) * half * (variance / rows) ** 0.5
     skew = (cube - 3 * mean * variance - mean**3) / variance**1.5 / rows**0.5
     growth = half * max(0.0, np.log(mean))
-    return replace(spread, error=max(spread.error, error), skew=max(spread.skew, skew), growth=growth)
+    # Half the skew is enough, as the larger standard error already reaches further.
+    return replace(spread, error=max(spread.error, error), skew=max(spread.skew, skew / 2), growth=growth)
