@@ -53,7 +53,10 @@ def leaderboard_chart(result: "Result") -> Chart:
     table, title = pd.DataFrame(result.to_dict()["leaderboard"]), result.plan.problem.scorer.metric.title
 
     def draw(figure: Figure) -> None:
-        note = "Each family against the whole procedure on the same rows, with a 95% interval. Orange is a tie."
+        note = (
+            "Each family against the whole procedure on the same rows, with a 95% interval. "
+            "Orange is a tie: the interval holds 0, and the difference is under a quarter of the loss."
+        )
         axes = panel(figure, "Leaderboard", note, f"behind the procedure, in {title}", "", left=0.2)
         for place, row in table.iterrows():
             axes.errorbar(

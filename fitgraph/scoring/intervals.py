@@ -9,7 +9,7 @@ from ..model.arrays import Array
 from .metrics import Measured, Truth
 from .scorer import Scorer
 
-_TIE = 0.1  # the largest difference, as a share of the loss
+_TIE = 0.25  # the largest difference, as a share of the loss
 
 
 @dataclass(frozen=True)
