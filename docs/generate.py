@@ -38,7 +38,7 @@ def settings_page():
     rows = []
     for name, field in Settings.model_fields.items():
         options = [part for part in (field.annotation, *get_args(field.annotation)) if get_origin(part) is Literal]
-        values = ", ".join(f"`{value}`" for part in options for value in get_args(part))
+        values = ", ".join(f"`{str(value).lower()}`" for part in options for value in get_args(part))
         default = "required" if field.is_required() else "" if field.default in (None, [], {}) else f"`{field.default}`"
         rows.append(f"| `{name}` | {field.description} | {values} | {default.lower()} |\n")
     return INTRODUCTION + "".join(rows)

@@ -91,7 +91,7 @@ class Schema:
     keeps_frame: bool = False
     time: str | None = None  # the column that orders the rows
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 

@@ -14,6 +14,7 @@ from ..tables.hashing import hash_inputs
 
 COMPARED_COLUMNS = 40
 LEAST_SUBJECTS = 20  # fewer values are kinds of thing rather than subjects, unless the name says otherwise
+_REPEATING = 0.04  # of the rows; fewer repeats come from rounding
 _LARGEST_SUBJECT = 0.2  # as a share of the rows; a commoner value is a default
 # A column's likeness is 0 where two rows of a subject differ as much as any two, and 1 where they never do.
 ALIKE, NEARLY_CONSTANT, CONSTANT = 0.5, 0.85, 0.99
@@ -62,7 +63,7 @@ class Sample:
         """The codes of each column whose values repeat, the one with the rarest values first."""
         numbers = np.sort(self.data.inputs.numbers[self._drawn, : len(self._numbers)], axis=0)
         ties = np.append((numbers[1:] == numbers[:-1]).sum(axis=0), [np.inf] * self.data.inputs.codes.shape[1])
-        columns = np.flatnonzero(ties >= LEAST_SUBJECTS)
+        columns = np.flatnonzero(ties >= max(LEAST_SUBJECTS, _REPEATING * len(numbers)))
         columns = columns[spaced(len(columns), 5 * COMPARED_COLUMNS)].tolist()
         codes = {column: np.unique(self.values(column, self.rows), return_inverse=True)[1] for column in columns}
         return dict(sorted(codes.items(), key=lambda entry: count_pairs(entry[1])))
