@@ -23,9 +23,19 @@ def _flipped(frame, random):
     return frame.assign(y=frame["y"].mask(wrong, random.permutation(frame["y"]))), {}
 
 
+def _newest(change):
+    def spoil(frame, random):
+        is_new = np.arange(len(frame)) >= len(frame) * random.uniform(0.6, 0.9)
+        return frame.assign(y=frame["y"].mask(is_new, change(frame["y"]))), {}
+
+    return spoil
+
+
 # Each gives the night's table, and any change of settings.
 DAMAGE = {
     "spoiled: some targets shuffled": _flipped,
+    "spoiled: the newest targets 0": _newest(lambda y: 0 * y),
+    "spoiled: the newest targets reversed": _newest(lambda y: 1 - y),
     "spoiled: a column shuffled": lambda frame, random: (frame.assign(x0=random.permutation(frame["x0"])), {}),
     "spoiled: a column in other units": lambda frame, random: (frame.assign(x3=frame["x3"] * 100), {}),
     "truncated: the first rows": lambda frame, random: (frame[: int(len(frame) * random.uniform(0.15, 0.6))], {}),

@@ -58,11 +58,10 @@ def challenge(result: Result, champion: Champion) -> tuple[bool, str]:
         fair = test[~ledger.trained_on(problem)[test]]
         if len(fair) < FEW:
             raise InputError(f"only {len(fair)} test row(s) are new to both models")
-        ours = score_model(problem, result.models.tested, Split(result.plan.development, fair))
-        theirs = _scored(result, champion, fair)
-        _refuse_a_damaged_table(result, champion, ledger)
+        ours, theirs = _ours(result, fair), _scored(result, champion, fair)
+        _refuse_a_damaged_table(result, champion, ledger, fair)
     except ValueError as error:
-        return False, f"there is no fair comparison ({str(error).rstrip('.')})"
+        return False, f"there is no fair comparison ({str(error).rstrip('.')}); fitgraph promote overrides that"
 
     scorer, gain = problem.scorer, ours.gain_over(theirs, problem.scorer)
     our_score, their_score = (float(side.measure(scorer).value) for side in (ours, theirs))
@@ -76,7 +75,7 @@ def challenge(result: Result, champion: Champion) -> tuple[bool, str]:
     if _is_refresh(result, champion):
         if _is_as_good(gain, scorer.loss(their_score) * scorer.power):
             return True, f"the same settings on newer rows do about as well or better ({evidence})"
-        return False, f"the same settings on newer rows may do clearly worse ({evidence})"
+        return False, f"these rows do not show that the same settings on newer rows do about as well ({evidence})"
     if gain.chance < _SIGNIFICANT:
         return False, f"a win on worn test rows may be luck ({evidence})"
     leaks = [name for name in champion.model.schema_.names if problem.data.kinds.get(name) == "leak"]
@@ -106,32 +105,62 @@ def _is_as_good(gain: Gain, loss: float) -> bool:
     return -gain.size <= _REFRESH_LOSS * loss and -gain.size + _REFRESH_ERRORS * gain.error <= _HARM * loss
 
 
-def _refuse_a_damaged_table(result: Result, champion: Champion, ledger: Ledger) -> None:
+def _refuse_a_damaged_table(result: Result, champion: Champion, ledger: Ledger, fair: Array) -> None:
     """A broken export spoils the test rows too, and there a model that learned the damage beats a sound one."""
     plan, record = result.plan, champion.record
     rows, rows_before = len(plan.development) + len(plan.test), sum(record["rows"].values())
-    by_hand = "if that is meant, promote by hand"
     if rows < _ROWS_KEPT * rows_before:
-        raise InputError(f"the table has shrunk from {rows_before:,} rows to {rows:,}; {by_hand}")
-    # A loss that moves with every prediction; and one that the champion's record has, whatever it was chosen by.
-    scorer = plan.problem.scorer.usual
-    promised = record["metrics"].get(scorer.name, {})
+        raise InputError(f"the table has shrunk from {rows_before:,} rows to {rows:,}")
     own_rows = np.flatnonzero(ledger.tested_on(plan.problem))
-    if promised.get("test") and _ROWS_KEPT <= len(own_rows) / record["rows"]["test"] <= 1 / _ROWS_KEPT:
-        then, now = promised["test"]["estimate"], float(_scored(result, champion, own_rows).measure(scorer).value)
-        if now > (1 + _SAME_SCORE) * then:
-            change = f"{scorer.metric.title} on its own test rows went from {number(then)} to {number(now)}"
-            raise InputError(f"the champion's rows have been rewritten, as its {change}; {by_hand}")
+    if record["test"] and _ROWS_KEPT <= len(own_rows) / record["rows"]["test"] <= 1 / _ROWS_KEPT:
+        _refuse_rewritten_rows(result, champion, own_rows)
+        _refuse_spoiled_new_rows(result, champion, own_rows, fair)
+    elif ledger.starts_with_its_last_rows(plan.problem) and len(own_rows) < record["rows"]["test"]:
+        raise InputError("the inputs of the champion's rows have been rewritten")
+    else:
+        _refuse_other_rows(result, champion)
+
+
+# The checks below use the task's usual metric: it moves with every prediction, and the champion's record has it.
+
+
+def _refuse_rewritten_rows(result: Result, champion: Champion, own_rows: Array) -> None:
+    scorer = result.plan.problem.scorer.usual
+    then = champion.record["metrics"][scorer.name]["test"]["estimate"]
+    now = float(_scored(result, champion, own_rows).measure(scorer).value)
+    if now > (1 + _SAME_SCORE) * then:
+        change = f"{scorer.metric.title} on its own test rows went from {number(then)} to {number(now)}"
+        raise InputError(f"the champion's rows have been rewritten, as its {change}")
+
+
+def _refuse_spoiled_new_rows(result: Result, champion: Champion, own_rows: Array, fair: Array) -> None:
+    plan, scorer = result.plan, result.plan.problem.scorer.usual
+    promised = champion.record["metrics"][scorer.name]["test"]
+    if not len(new := np.setdiff1d(fair, own_rows)):
         return
-    if ledger.starts_with_its_last_rows(plan.problem) and len(own_rows) < record["rows"]["test"]:
-        raise InputError(f"the inputs of the champion's rows have been rewritten; {by_hand}")
-    if moved := _moved_columns(record["inputs"] or {}, plan.input_scales):
-        raise InputError(f"the champion's test rows are gone, and {listing(moved)} changed scale; {by_hand}")
-    if estimate := promised.get("nested") or promised.get("test"):
-        ours = result.estimate.validated.intervals[scorer.name].estimate
-        if ours > (1 + _SAME_SCORE) * estimate["estimate"]:
-            change = f"{scorer.metric.title} {number(ours)} for {number(estimate['estimate'])}"
-            raise InputError(f"the champion's test rows are gone, and these rows give {change}; {by_hand}")
+    if (theirs := float(_scored(result, champion, new).measure(scorer).value)) <= (1 + _HARM) * promised["estimate"]:
+        return
+    # The new rows are unlike the old. Following them is progress only if it does no harm, or makes them as easy.
+    if len(old := np.intersect1d(fair, own_rows)) >= FEW and not plan.problem.timeline:
+        gain = _ours(result, old).gain_over(_scored(result, champion, old), scorer)
+        is_sound = _is_as_good(gain, promised["estimate"])
+    else:
+        is_sound = _ours(result, fair).measure(scorer).value <= promised["high"]
+    if not is_sound:
+        change = f"{scorer.metric.title} is {number(theirs)} on them and {number(promised['estimate'])} on its own"
+        raise InputError(f"the new rows are unlike the old, as the champion's {change}")
+
+
+def _refuse_other_rows(result: Result, champion: Champion) -> None:
+    """For a table in which the champion's test rows are not found."""
+    scorer, record = result.plan.problem.scorer.usual, champion.record
+    if moved := _moved_columns(record["inputs"] or {}, result.plan.input_scales):
+        raise InputError(f"the champion's test rows are gone, and {listing(moved)} changed scale")
+    promised = record["metrics"][scorer.name]["nested"] or record["metrics"][scorer.name]["test"]
+    ours = result.estimate.validated.intervals[scorer.name].estimate
+    if promised and ours > (1 + _SAME_SCORE) * promised["estimate"]:
+        change = f"{scorer.metric.title} {number(ours)} for {number(promised['estimate'])}"
+        raise InputError(f"the champion's test rows are gone, and these rows give {change}")
 
 
 def _moved_columns(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
@@ -140,6 +169,10 @@ def _moved_columns(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[st
         return narrow > 0 and max(wide, abs(new["median"] - old["median"])) > _OTHER_SCALE * narrow
 
     return [name for name in before if name in now and has_moved(before[name], now[name])]
+
+
+def _ours(result: Result, rows: Array) -> Scored:
+    return score_model(result.plan.problem, result.models.tested, Split(result.plan.development, rows))
 
 
 def _scored(result: Result, champion: Champion, rows: Array) -> Scored:

@@ -130,7 +130,7 @@ def test_one_wild_prediction_is_not_promoted():
     frame.loc[tested, "x0"] = 60
     champion = replace(champion, model=named_run(WORLD[:500], None, families=["ridge"])[0].model)
     promoted, why = challenge(named_run(frame, champion.ledger, families=cubic)[0], champion)
-    assert not promoted and "may do clearly worse" in why
+    assert not promoted and "do not show" in why
 
 
 def test_changed_settings_are_no_refresh():

@@ -108,7 +108,7 @@ def test_the_baseline_is_the_best_naive_forecast(days, gap):
     record = result.to_dict()
     assert record["baseline"]["test"] == pytest.approx(frame["y"].diff(168).abs()[result.plan.test].mean())
     assert record["baseline"]["nested"] < 0.2 * record["last_value"]["nested"]
-    assert "last known week, which the model does not clearly beat" in repr(result)
+    assert "last known week, which the model does not beat" in repr(result)
 
 
 def test_a_growing_error_widens_the_interval_and_the_finding_gives_every_fold():

@@ -54,7 +54,7 @@ def learning_curves(bench: Bench) -> list[LearningCurve]:
     for choice in choices:
         sized = [(j, [row[pick.trial.candidate.key] for pick in choice.picks]) for j, row in zip(judges, fitted)]
         complete = [(j, list(filter(None, trials))) for j, trials in sized if all(trials)]
-        if len(complete) < 2 or complete[-1][0] is not judge:
+        if len(complete) < 2 or complete[-1][0] is not judge or (bench.skipped and len(complete) < len(judges)):
             break
         curves.append(_curve(choice, complete))
     return curves

@@ -44,7 +44,7 @@ def diagnose(session: Session, searched: Searched, estimate: Estimate) -> Diagno
     diagnosis = _experiments(bench, estimate) if plan.settings.diagnose else Diagnosis({})
     sweeps, findings = sweep_families(bench), find_drift(plan.problem, estimate)
     if bench.skipped:
-        message = f"The time limit left no time for {', '.join(dict.fromkeys(bench.skipped))}."
+        message = f"The time limit left too little time for {', '.join(dict.fromkeys(bench.skipped))}."
         findings.append(Finding("skipped", message))
     return replace(diagnosis, sweeps=sweeps, findings=findings)
 
@@ -133,4 +133,6 @@ def _against_the_baseline(scorer: Scorer, estimate: Estimate) -> str:
 
 
 def _twice_the_rows(scorer: Scorer, ahead: Forecast, only: str = "") -> str:
-    return f"twice the rows should improve {scorer.metric.title} by {only}about {number(ahead.gain, 2)}"
+    return (
+        f"twice the rows should improve the tested model's {scorer.metric.title} by {only}about {number(ahead.gain, 2)}"
+    )

@@ -22,12 +22,14 @@ _DATE = re.compile(
     rf"|\d\d?{_MONTH}\d{{4}}|(\d\d?[- /])?{_MONTH}[- ,/]+(\d\d?,? )?(\d{{4}}|\d\d))([T ,]+\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
+_WEEK = r"^((?:19|20)\d\d)[- ]?W(\d\d?)$"
+_QUARTER = r"^(?:((?:19|20)\d\d)[- ]?Q([1-4])|Q([1-4])[- /]((?:19|20)\d\d))$"
 _OFFSET = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$")
 _SPREADSHEET_DAY_OF_1970 = 25_569
 
 
 def looks_like_date(text: str) -> bool:
-    return bool(_DATE.fullmatch(text))
+    return bool(_DATE.fullmatch(text) or re.match(_WEEK, text) or re.match(_QUARTER, text))
 
 
 def has_short_year(text: str) -> bool:
@@ -85,6 +87,11 @@ def read_dates(cells: pd.Series, order: str | None, zone: tzinfo | None = None) 
             dates = pd.to_datetime(texts[unread], format=form, dayfirst=day_first, utc=True, errors="coerce")
             seconds[unread] = _seconds(dates)
 
+    if (is_week := np.asarray(texts.str.match(_WEEK))).any():
+        texts = texts.str.replace(_WEEK, r"\1-W\2-1", regex=True)
+        attempt("%G-W%V-%u", is_week)
+    if texts.str.match(_QUARTER).any():
+        texts = texts.str.replace(_QUARTER, lambda q: f"{q[1] or q[4]}-{3 * int(q[2] or q[3]) - 2:02}-01", regex=True)
     attempt("%b-%y", np.asarray(texts.str.fullmatch(r"[A-Za-z]{3}-\d\d")))
     attempt("ISO8601", np.asarray(texts.str.match(r"\d{4}")))
     rest = np.isnan(seconds) & np.asarray(texts.str.fullmatch(_DATE.pattern, case=False))

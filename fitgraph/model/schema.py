@@ -106,11 +106,16 @@ class Schema:
         return np.concatenate([self.sources("number", "boolean"), self.sources("date").repeat(len(PARTS))])
 
     @property
+    def quantities(self) -> dict[str, int]:
+        """Each number's, boolean's and date's column of `Inputs.numbers`; for a date, that of its elapsed days."""
+        sources, first = np.unique(self.number_sources, return_index=True)
+        return {self.columns[source].name: int(place) for source, place in zip(sources, first)}
+
+    @cached_property
     def clocks(self) -> Array:
         """The columns of `Inputs.numbers` that measure time, along which a trend carries on."""
-        sources, first = np.unique(self.number_sources, return_index=True)
-        is_clock = [self.columns[s].kind == "date" or self.columns[s].name == self.time for s in sources]
-        return np.asarray(first[np.array(is_clock, dtype=bool)])
+        timed = {column.name for column in self.columns if column.kind == "date" or column.name == self.time}
+        return np.array([place for name, place in self.quantities.items() if name in timed], dtype=int)
 
     def read(self, frame: pd.DataFrame) -> Inputs:
         found = match_columns(self.names, frame.columns)

@@ -60,7 +60,9 @@ def _single_columns(sample: Sample, usable: dict[int, Array]) -> Iterator[_Start
         # The table lists one value's rows after another's, although it is not sorted by them.
         in_runs = np.mean(steps == 0) > 0.8 and min((steps > 0).sum(), (steps < 0).sum()) > (steps != 0).sum() / 4
         are_alike = target > NEARLY_CONSTANT or (len(inputs) and np.mean(inputs > ALIKE) >= 0.5)
-        if (are_alike and could_name_subjects(codes)) or (in_runs and target > ALIKE / 2):
+        if (are_alike and (could_name_subjects(codes) or names.is_unit(sample.names[column]))) or (
+            in_runs and target > ALIKE / 2
+        ):
             yield [column], count_pairs(codes)
 
 

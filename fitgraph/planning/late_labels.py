@@ -25,6 +25,7 @@ def find_late_labels(data: Dataset, development: Array) -> list[Finding]:
     if not clocks:
         return []
     events = y != (np.bincount(y).argmax() if data.classes > 2 else 0)
+    what = "events" if data.classes else "targets other than 0"
     for name, clock in clocks.items():
         known = ~np.isnan(clock)
         for windows in (5, 10, 20, 40):
@@ -37,7 +38,7 @@ def find_late_labels(data: Dataset, development: Array) -> list[Finding]:
             usual = np.quantile(rates[:-1], 0.2)
             if rates[-1] < 0.4 * usual and sizes[-1] * usual - counts[-1] > 3.5 * (sizes[-1] * usual) ** 0.5:
                 message = (
-                    f"The target's rate falls from {np.median(rates[:-1]):.1%} to {rates[-1]:.1%} in the latest "
+                    f"The share of {what} falls from {np.median(rates[:-1]):.1%} to {rates[-1]:.1%} in the latest "
                     f"{sizes[-1] / sizes.sum():.0%} of rows by {name!r}. "
                     "If their labels are not in yet, leave those rows out."
                 )

@@ -9,9 +9,11 @@ import pandas as pd
 from ..model.arrays import Array, spaced
 from ..model.dates import PARTS
 from ..tables.dataset import Dataset
+from ..tables.names import is_earlier
 from .clocks import Clock
 from .one_sided import is_one_sided
 from .sums import find_sum
+from .thresholds import find_comparison, is_band, is_cut
 
 _ROWS, _LEAST_PAIRS, _MOST_SUMS = 3000, 30, 3
 # How little of the target may be left unexplained. A fine measurement can honestly come close
@@ -19,6 +21,7 @@ _ROWS, _LEAST_PAIRS, _MOST_SUMS = 3000, 30, 3
 _BY_CODE, _BY_MEASUREMENT, _OF_A_QUANTITY = 0.15, 0.02, 0.002
 # Where a second measurement leaves no more than this, the classes are simply far apart.
 _FAR_APART = 0.25
+_BY_TWO_BANDS = 0.9  # even a small band at one end leaves less
 _LEAST_DIFFERING_PAIRS = 15  # that chance alone would give; with fewer, only a one-sided leak can be told from luck
 _CODE_VALUES = 40  # a number with fewer values is read as a code
 _COMMON_WORD = 0.02  # of the rows
@@ -45,14 +48,15 @@ def find_leaks(
     rows, names = _independent(data, development, units), data.schema.names
     sample = _balanced(data, rows)
     usual = _usual_difference(data, rows, clocks)
-    is_open = np.array([name not in unused and name not in known for name in names])
+    is_open = np.array([name not in unused and name not in known and not is_earlier(name) for name in names])
     suspects = _single_leaks(data, sample, units, usual, is_open)
     if data.classes and len(sample) < len(rows) and suspects.any():
         # The sample holds more of a rare class than the table does, which flatters any strong sign of it.
         suspects &= _single_leaks(data, rows, units, usual, suspects)
     leaks, tried = [[names[source]] for source in np.flatnonzero(suspects)], set(unused)
     for _ in range(_MOST_SUMS):
-        if not (terms := find_sum(data, sample, tried.union(*leaks))):
+        taken = tried.union(*leaks)
+        if not (terms := find_sum(data, sample, taken) or find_comparison(data, sample, taken)):
             break
         unknown = [name for name in terms if name not in known]
         leaks += [unknown] if unknown else []
@@ -112,8 +116,12 @@ def _single_leaks(data: Dataset, rows: Array, units: Array, usual: float, is_ope
             leaks[columns.sources[is_code & (unexplained < _BY_CODE)]] = True
             separating[columns.sources[~is_code & (unexplained < _BY_MEASUREMENT)]] = True
             far_apart[columns.sources[~is_code & (unexplained < _FAR_APART)]] = True
+            for column in np.flatnonzero(~is_code & (unexplained < _BY_MEASUREMENT)):
+                leaks[columns.sources[column]] |= is_cut(columns.values[:, column], y)
         else:
             leaks[columns.sources[unexplained < _OF_A_QUANTITY]] = True
+            for column in np.flatnonzero(is_code & (unexplained < _BY_TWO_BANDS)):
+                leaks[columns.sources[column]] |= is_band(columns.values[:, column], y)
         # In a series that seldom changes, yesterday's state is as one-sided as any leak.
         if events is None or usual <= _BY_CODE:
             continue

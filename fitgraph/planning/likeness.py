@@ -13,7 +13,8 @@ from ..tables.dataset import Dataset
 from ..tables.hashing import hash_inputs
 
 COMPARED_COLUMNS = 40
-LEAST_SUBJECTS = 20  # fewer values are kinds of thing rather than subjects, unless the name says otherwise
+# Fewer values are kinds of thing rather than subjects, unless their name or their spelling says otherwise.
+LEAST_SUBJECTS, LEAST_NAMED_SUBJECTS = 20, 6
 _REPEATING = 0.04  # of the rows; fewer repeats come from rounding
 _LARGEST_SUBJECT = 0.2  # as a share of the rows; a commoner value is a default
 # A column's likeness is 0 where two rows of a subject differ as much as any two, and 1 where they never do.

@@ -42,6 +42,7 @@ class Problem:
     findings: list[Finding]  # besides the data's own
     seconds: float = 0.0  # spent reading, which counts towards the time limit
     frame: pd.DataFrame | None = None  # the cells as read, which the ledger and the champion need
+    divides_subjects: bool = False  # they were found, but cannot be kept whole
 
     @property
     def terms(self) -> Terms:
@@ -51,7 +52,7 @@ class Problem:
 
     @cached_property
     def copies(self) -> tuple[Array | None, list[Finding]]:
-        return find_copies(self.data, self.settings)
+        return find_copies(self.data, self.settings, not self.divides_subjects)
 
     @cached_property
     def stratifier(self) -> Stratifier:

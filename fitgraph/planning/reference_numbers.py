@@ -1,18 +1,18 @@
 """Finds whole numbers that only say when a row was entered."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 from ..model.arrays import Array, spaced
 from ..tables.dataset import Dataset
 from . import dependence
 
-_LEAST_ROWS, _GLANCED_ROWS, _ROWS = 30, 200, 50_000
+_LEAST_ROWS, _GLANCED_ROWS = 30, 200
 _DISTINCT = 0.95
 # A counter with gaps rises about as evenly as the rows do. A sorted measurement, with its tails, stays below this.
 _EVEN_RISE = 0.99
 # Neighbours along the column share at least this much of the target's variance, and twice what a smooth curve explains.
 _RUNS = 0.25
+_SORTED = 0.98  # with as much in common, the table is sorted by its target
 
 
 def find_reference_numbers(data: Dataset, development: Array, spared: set[str]) -> list[str]:
@@ -24,9 +24,27 @@ def find_reference_numbers(data: Dataset, development: Array, spared: set[str]) 
     found = []
     for column in suspects if len(development) >= _LEAST_ROWS else []:
         name, values = data.schema.names[sources[column]], data.inputs.numbers[:, column]
-        if name not in spared and (_counts_up(values) or _comes_in_runs(data, values, development)):
+        if name not in spared and _is_reference(data, values, development):
             found.append(name)
     return found
+
+
+def _is_reference(data: Dataset, values: Array, development: Array) -> bool:
+    rows = development[~np.isnan(values[development])]
+    rows = rows[np.argsort(values[rows], kind="stable")]
+    if len(np.unique(values[rows])) < _DISTINCT * len(rows) or (values[rows] % 1).any():
+        return False
+    y = dependence.outputs(data, rows)
+    y, curve = y - y.mean(axis=0), np.vander(np.linspace(-1, 1, len(rows)), 3)
+    variance, error = max((y**2).sum(), 1e-300), 1 / len(rows) ** 0.5
+    # The shares of the target's variance that neighbours along the column have in common, and that a curve explains.
+    by_neighbours = (y[1:] * y[:-1]).sum() / variance
+    by_curve = ((curve @ np.linalg.lstsq(curve, y)[0]) ** 2).sum() / variance
+    if by_neighbours > max(_RUNS, 5 * error, 2 * by_curve):
+        return True
+    # A table may also be sorted by a real input, such as the mileage. The target then follows it, but loosely.
+    follows_loosely = by_curve > (3 * error) ** 2 and by_neighbours < min(_SORTED, by_curve + max(0.1, 3 * error))
+    return _counts_up(values) and not follows_loosely
 
 
 def _counts_up(values: Array) -> bool:
@@ -36,19 +54,4 @@ def _counts_up(values: Array) -> bool:
         return False
     # A new year or a new batch may start far from the last one.
     rise = np.cumsum(np.where(gaps > 100 * np.median(gaps), 0, gaps))
-    return bool(np.corrcoef(rise, np.arange(len(rise)))[0, 1] > _EVEN_RISE)
-
-
-def _comes_in_runs(data: Dataset, values: Array, development: Array) -> bool:
-    rows = development[~np.isnan(values[development])]
-    rows = rows[np.argsort(values[rows], kind="stable")][:_ROWS]
-    if len(np.unique(values[rows])) < _DISTINCT * len(rows) or (values[rows] % 1).any():
-        return False
-    y = dependence.outputs(data, rows)
-    y = y - y.mean(axis=0)
-    if not (variance := (y**2).sum()):
-        return False
-    by_neighbours = (y[1:] * y[:-1]).sum() / variance
-    curve = np.vander(rankdata(values[rows]) / len(rows) - 0.5, 3)
-    by_curve = ((curve @ np.linalg.lstsq(curve, y)[0]) ** 2).sum() / variance
-    return bool(by_neighbours > max(_RUNS, 5 / len(rows) ** 0.5, 2 * by_curve))
+    return bool(np.ptp(rise) and np.corrcoef(rise, np.arange(len(rise)))[0, 1] > _EVEN_RISE)

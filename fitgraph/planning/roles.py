@@ -29,7 +29,14 @@ def with_found_roles(
         problem, obstacle = _problem(source, named, applied), _LEDGER
     else:
         applied, problem, obstacle = _strictest(source, named, wanted, check)
-    problem.findings = [*named.findings, *surveyed.findings, *_questions(applied), *_unmet(wanted, applied, obstacle)]
+    if _misses_subjects(wanted, applied):
+        problem = replace(problem, divides_subjects=True)
+    problem.findings = [
+        *named.findings,
+        *surveyed.findings,
+        *_questions(applied, source),
+        *_unmet(wanted, applied, source, obstacle),
+    ]
     return problem
 
 
@@ -70,15 +77,18 @@ def _from_terms(source: Source, terms: Terms, wanted: Found) -> Found:
     return Found(group, subjects, time, wanted.left_out)
 
 
-def _sharing(found: Found) -> str:
-    return f"Rows with the same {listing([found.group] if found.group else found.subjects, 4)} belong to one subject"
+def _sharing(found: Found, source: Source) -> str:
+    columns = listing([found.group] if found.group else found.subjects, 4)
+    if found.subjects and source.reading(found.subjects[0]).column.kind == "identifier":
+        return f"Rows whose {columns} starts alike belong to one subject"
+    return f"Rows with the same {columns} belong to one subject"
 
 
-def _questions(found: Found) -> list[Finding]:
+def _questions(found: Found, source: Source) -> list[Finding]:
     findings = []
     if found.group or found.subjects:
         message = (
-            f"{_sharing(found)} and stay together, so the scores are for new subjects. "
+            f"{_sharing(found, source)} and stay together, so the scores are for new subjects. "
             "For more rows of the same ones, set group: false."
         )
         findings.append(Finding("group_found", message))
@@ -91,11 +101,15 @@ def _questions(found: Found) -> list[Finding]:
     return findings
 
 
-def _unmet(wanted: Found, applied: Found, obstacle: str) -> list[Finding]:
+def _misses_subjects(wanted: Found, applied: Found) -> bool:
+    return bool(wanted.group or wanted.subjects) and not (applied.group or applied.subjects or applied.time)
+
+
+def _unmet(wanted: Found, applied: Found, source: Source, obstacle: str) -> list[Finding]:
     findings = []
-    if (wanted.group or wanted.subjects) and not (applied.group or applied.subjects or applied.time):
+    if _misses_subjects(wanted, applied):
         message = (
-            f"{_sharing(wanted)}, and are not kept together, which flatters the scores for new subjects. "
+            f"{_sharing(wanted, source)}, and are not kept together, which flatters the scores for new subjects. "
             f"{obstacle}, or set group: false to ask about more rows of the same ones."
         )
         findings.append(Finding("repeated_identifier", message))

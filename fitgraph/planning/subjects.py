@@ -1,5 +1,6 @@
 """Finds the subjects to which rows belong: by a column that names them, or by inputs that repeat together."""
 
+import re
 from collections.abc import Collection, Iterator
 
 import numpy as np
@@ -12,10 +13,19 @@ from ..tables import names
 from ..tables.dataset import Dataset, Source
 from . import dependence
 from .fingerprints import find_fingerprints
-from .likeness import ALIKE, CONSTANT, LEAST_SUBJECTS, NEARLY_CONSTANT, Sample, Subjects, could_name_subjects
+from .likeness import (
+    ALIKE,
+    CONSTANT,
+    LEAST_NAMED_SUBJECTS,
+    LEAST_SUBJECTS,
+    NEARLY_CONSTANT,
+    Sample,
+    Subjects,
+    could_name_subjects,
+)
 
 _ROWS = 20_000
-_LEAST_NAMED_SUBJECTS = 6
+_SERIAL_NUMBER = re.compile(r"[A-Za-z]+[-_ ]?\d{3,}")
 _VISITS = 20  # the most rows that a subject is expected to have, where nothing else says that it is one
 _LEAST_SHARED_ERROR = 0.1
 
@@ -28,7 +38,7 @@ def possible_subjects(source: Source, data: Dataset, development: Array) -> list
     # An identifier that only a few rows repeat must not hide the subjects of all the others.
     main = [one for one in keyed if one.count <= 0.75 * len(data)]
     main.sort(key=lambda one: (not one.are_people, one.count))
-    unnamed = [] if any(one.certain for one in main) else list(find_fingerprints(source, sample))
+    unnamed = [] if any(one.certain for one in main) else [*_prefixes(source, data), *find_fingerprints(source, sample)]
     return [*main, *unnamed, *(one for one in keyed if one not in main)]
 
 
@@ -43,11 +53,11 @@ def share_their_errors(data: Dataset, subjects: Subjects, development: Array, un
     wanted = (labels.duplicated(keep=False) & (labels.groupby(labels).cumcount() < each)).to_numpy()
     order = np.argsort(labels.to_numpy()[wanted], kind="stable")[: dependence.ROWS]
     rows, clusters = rows[wanted][order], labels.to_numpy()[wanted][order]
-    if len(np.unique(clusters)) < _LEAST_NAMED_SUBJECTS:
+    if len(np.unique(clusters)) < LEAST_NAMED_SUBJECTS:
         return False
     errors, _ = dependence.held_out_errors(data, rows, clusters % dependence.FOLDS, {*unused, subjects.key or ""})
     share = dependence.shared_error(errors, clusters)
-    if subjects.columns and share >= _LEAST_SHARED_ERROR:
+    if subjects.columns and set(subjects.columns) <= set(data.schema.names) and share >= _LEAST_SHARED_ERROR:
         # Where the cheap model misses a curve, rows with nearly the same values err alike too. Strangers do not.
         return share >= 2 * _shared_with_the_nearest(data, subjects.columns, rows, errors, clusters)
     return share >= _LEAST_SHARED_ERROR
@@ -78,6 +88,15 @@ def _identifiers(source: Source, data: Dataset) -> Iterator[Subjects]:
                 yield subjects
 
 
+def _prefixes(source: Source, data: Dataset) -> Iterator[Subjects]:
+    """An identifier such as K12_3 may name the subject, and then count its rows."""
+    for name, kind in data.kinds.items():
+        if kind in ("identifier", "id") and source.reading(name).values is None:
+            labels = source.subjects([name])[data.positions]
+            if could_name_subjects(labels) and len(pd.unique(labels)) <= len(data) / 2:
+                yield Subjects(labels, columns=(name,))
+
+
 def _categories(source: Source, sample: Sample) -> Iterator[Subjects]:
     data = sample.data
     for column, name in enumerate(sample.names):
@@ -86,7 +105,8 @@ def _categories(source: Source, sample: Sample) -> Iterator[Subjects]:
         levels = data.schema.columns[data.schema.names.index(name)].levels
         # A few words under "member" are its grades. A few numbers are its members.
         is_named = names.is_subject(name) and (len(levels) > 10 or any(map(str.isdigit, "".join(levels))))
-        if len(levels) < (least := _LEAST_NAMED_SUBJECTS if is_named else LEAST_SUBJECTS):
+        are_serial = names.is_unit(name) or all(map(_SERIAL_NUMBER.fullmatch, filter(None, levels)))
+        if len(levels) < (least := LEAST_NAMED_SUBJECTS if is_named or are_serial else LEAST_SUBJECTS):
             continue
         codes = sample.values(column, sample.rows)
         if could_name_subjects(codes, least) and (is_named or _names_the_row(sample, column, codes)):

@@ -9,23 +9,23 @@ from ..tables.dataset import Dataset
 
 _LEAST_ROWS = 30
 _UNEXPLAINED = 1e-6  # of the target's variance; no measurement comes this close
+_ROUNDED = 1e-4  # for a plain product or ratio, whose factors may have been rounded
 
 
 def find_sum(data: Dataset, rows: Array, unused: Collection[str]) -> list[str]:
     if data.classes:
         return []
-    sources = data.schema.sources("number", "boolean")
-    x, y = data.inputs.numbers[rows, : len(sources)], data.y[rows]
-    is_open = np.array([data.schema.columns[source].name not in unused for source in sources], dtype=bool)
-    usable = np.flatnonzero(is_open & (np.isnan(x).mean(axis=0) <= 0.2))
+    places = {name: place for name, place in data.schema.quantities.items() if name not in unused}
+    x, y = data.inputs.numbers[np.ix_(rows, np.array(list(places.values()), dtype=int))], data.y[rows]
+    usable = np.flatnonzero(np.isnan(x).mean(axis=0) <= 0.2)
     found = usable[_terms(x[:, usable], y)]
     if not len(found) and (y > 0).mean() > 0.9:
-        usable = np.flatnonzero(is_open & ((x > 0).mean(axis=0) > 0.9))
-        found = usable[_terms(*(np.log(np.where(part > 0, part, np.nan)) for part in (x[:, usable], y)))]
-    return [data.schema.columns[source].name for source in sorted(sources[found])]
+        usable = np.flatnonzero((x > 0).mean(axis=0) > 0.9)
+        found = usable[_terms(*(np.log(np.where(part > 0, part, np.nan)) for part in (x[:, usable], y)), True)]
+    return [list(places)[column] for column in sorted(found)]
 
 
-def _terms(x: Array, y: Array) -> Array:
+def _terms(x: Array, y: Array, are_logarithms: bool = False) -> Array:
     """The columns that add up to y, exactly or up to the rounding of each."""
     if (complete := ~np.isnan(x.sum(axis=1) + y)).sum() < _LEAST_ROWS or not x.shape[1] or not np.ptp(y[complete]):
         return np.empty(0, dtype=int)
@@ -44,6 +44,9 @@ def _terms(x: Array, y: Array) -> Array:
     whole = (weights / spread[chosen]).round()
     if np.mean((y - x @ weights) ** 2) <= _UNEXPLAINED * y.var():
         return np.compress(np.abs(weights) > 1e-3 * y.std(), chosen)
+    if are_logarithms:
+        is_product = np.abs(whole).max() == 1 and np.var(y - x @ (whole * spread[chosen])) <= _ROUNDED * y.var()
+        return np.compress((whole != 0) & is_product, chosen)
     is_rounded_sum = np.abs(whole).max() == 1 and np.ptp(y - x @ (whole * spread[chosen])) <= 1.01 * step * (
         whole @ whole
     )

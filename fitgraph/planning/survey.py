@@ -49,6 +49,7 @@ def survey(source: Source, data: Dataset, development: Array, units: Array) -> S
 
     subjects = None
     if settings.group is None and not settings.time:
+        candidates = [one for one in candidates if left_out.keys().isdisjoint(one.columns)]
         subjects = next((one for one in candidates if share_their_errors(data, one, development, left_out)), None)
     if settings.time is not None or not (clocks := [clock for clock in clocks if clock.name not in left_out]):
         return Survey(left_out, subjects, None, findings)

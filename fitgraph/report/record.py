@@ -135,7 +135,7 @@ def _diagnosis(diagnosis: Diagnosis) -> dict[str, Any] | None:
 
 
 def _question(result: "Result") -> str:
-    roles, gap = result.plan.data.roles, result.plan.settings.gap
+    roles, settings, gap = result.plan.data.roles, result.plan.settings, result.plan.settings.gap
     rows = "later rows" + (f", at least {gap} ahead," if gap else "") if "time" in roles.single else "rows"
     if "group" in roles.single:
         return f"{rows} from unseen values of {roles.single['group']}"
@@ -143,7 +143,10 @@ def _question(result: "Result") -> str:
         return f"{rows} from unseen subjects, told apart by {listing(roles.subjects, 4)}"
     if any(finding.code == "group_found" for finding in result.plan.findings):
         return f"{rows} from unseen subjects"
-    return f"{rows} from the same sources" if "time" in roles.single else "new rows like these"
+    if "time" in roles.single:
+        return f"{rows} from the same sources"
+    same = [what for what, role in (("subjects", settings.group), ("period", settings.time)) if role is False]
+    return f"more rows from the same {' and '.join(same)}" if same else "new rows like these"
 
 
 def _horizon(result: "Result") -> dict[str, Any] | None:

@@ -81,7 +81,10 @@ def _score_lines(record: Record) -> list[tuple[str, str]]:
         lines.append(("Test", f"{interval_text(test)} on {rows['test']:,} held-out rows{looks}{refit}"))
     baselines = [("Baseline", "baseline", record["baseline_is"])]
     if record["horizon"] and not record["beats_baseline"]:
-        baselines = [("Baseline", "baseline", f"{record['baseline_is']}, which the model does not clearly beat")]
+        nested, naive = record["nested"], record["baseline"]["nested"]
+        is_behind = nested and (nested["estimate"] < naive) == metric.higher_is_better
+        what = f"{record['baseline_is']}, which the model does not {'' if is_behind else 'clearly '}beat"
+        baselines = [("Baseline", "baseline", what)]
     if record["baseline_is"] != LAST_VALUE:
         baselines.append(("Last value", "last_value", LAST_VALUE))
     for label, key, what in baselines:
@@ -94,10 +97,12 @@ def _standing_of_the_estimate(record: Record) -> str:
     if any(is_grave(finding["code"]) for finding in record["findings"]):
         return "which may be false (see the warning)"
     nested, test = record["nested"], record["test"]
-    if record["time"] and test:
-        is_better = METRICS[record["metric"]].higher_is_better
-        if test["estimate"] < nested["low"] if is_better else test["estimate"] > nested["high"]:
-            return "which the latest rows did not bear out (see the test)"
+    if test:
+        sign = -1 if METRICS[record["metric"]].higher_is_better else 1
+        # The latest rows are what the next ones will be like. Random ones must differ by more than their own interval.
+        scores = [test["estimate"]] if record["time"] else [test["low"], test["high"]]
+        if min(sign * score for score in scores) > max(sign * nested["low"], sign * nested["high"]):
+            return "which the test rows did not bear out"
     return "the honest estimate"
 
 

@@ -128,6 +128,10 @@ class Scorer:
         """
         if self.quantile is not None:
             return None
+        if truth.y.min() > 0:
+            # Duan's factor, on centred residuals: a level that the folds miss is no reason to move the final model.
+            residuals = np.log(truth.y) - np.log(np.maximum(predictions, truth.y.min() / 10))
+            return np.asarray(np.exp(residuals - (residuals @ truth.shares)[:, None]) @ truth.shares)
         predicted = predictions @ truth.shares
         return np.asarray(np.divide(truth.y @ truth.shares, predicted, np.ones(len(predicted)), where=predicted > 0))
 

@@ -17,6 +17,7 @@ _FOLDS_AHEAD = 2.75
 # A lasting error is a trend that the model has wrong, and grows with the history that it is fitted to.
 # The shipped model's is about twice as long as that of a typical fold.
 _LONGER_HISTORY = float(np.log(2))
+_FASTEST = float(np.log(10))  # a line through four folds says nothing beyond this
 _LEAST_GROWTH = 2.0  # in standard errors of the slope
 
 
@@ -33,10 +34,10 @@ class Unsteadiness:
         if not (losses > 0).all():
             return cls(0.0, 0.0)
         logs, sampling = np.log(losses), float(np.mean((errors / losses) ** 2))
-        between = logs.var(ddof=1) - sampling if len(logs) > 1 else 0.0
-        variance = max(between, (_RANDOM_WALK * persistence) ** 2)
-        # The first fold has so few rows to learn from that it hides a later rise.
+        # The first fold has so few rows to learn from that it says little, and hides a later rise.
         later = logs[1:] if len(logs) > 3 else logs
+        between = later.var(ddof=1) - sampling if len(later) > 1 else 0.0
+        variance = max(between, (_RANDOM_WALK * persistence) ** 2)
         places = np.arange(len(later)) - (len(later) - 1) / 2
         growth = persistence * _LONGER_HISTORY
         if len(later) > 2:
@@ -44,7 +45,7 @@ class Unsteadiness:
             scatter = ((later - later.mean() - slope * places) ** 2).sum() / (len(later) - 2)
             if slope > _LEAST_GROWTH * (max(sampling, scatter) / (places @ places)) ** 0.5:
                 growth = max(growth, later.mean() + slope * (places[-1] + _FOLDS_AHEAD) - np.log(losses.mean()))
-        return cls(_QUANTILE * float(variance * (1 + 1 / len(logs))) ** 0.5, float(growth))
+        return cls(_QUANTILE * float(variance * (1 + 1 / len(logs))) ** 0.5, min(float(growth), _FASTEST))
 
     def widen(self, scorer: Scorer, spread: Spread) -> Spread:
         return replace(spread, wander=self.wander * scorer.power, growth=spread.growth + self.growth * scorer.power)

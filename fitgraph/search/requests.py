@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, listing, suggestion
+from ..errors import InputError, OpenTaskError, listing, suggestion
 from ..families.base import Family, Grid, Parameter, count
 from ..families.linear import LinearFamily
 from ..families.own import Own
@@ -188,7 +188,10 @@ def check_requests(requests: list[Request], data: Dataset) -> tuple[list[Request
             continue
         if not suits(family):
             other = "" if isinstance(family, Own) else "; use logistic" if data.classes else "; use ridge or lasso"
-            raise InputError(f"Family {family.name!r} does not suit a {data.target.task} task{other}.")
+            message = f"Family {family.name!r} does not suit a {data.target.task} task{other}"
+            if data.target.could_be_either:
+                raise OpenTaskError(f"{message}, or set task.")
+            raise InputError(f"{message}.")
         if isinstance(family, Own) and data.weights is not None and not family.weight_keyword():
             problem = "its estimator takes no sample_weight"
         if family.takes_frame and {"features", "noise"} & set(request.given):

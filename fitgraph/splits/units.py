@@ -14,14 +14,14 @@ from ..tables.roles import TEST
 from .near_copies import find_near_copies
 
 
-def find_copies(data: Dataset, settings: Settings) -> tuple[Array | None, list[Finding]]:
+def find_copies(data: Dataset, settings: Settings, clusters_too: bool) -> tuple[Array | None, list[Finding]]:
     """A number for each set of copies and near-copies, or None if there are none to keep together."""
     if settings.duplicates == "independent":
         return None, []
     exact, findings = _exact_copies(data, settings.duplicates)
     readable = np.ones(len(data), dtype=bool) if data.sides is None else data.sides != TEST
     has_no_roles = settings.group is None and data.groups is None and data.times is None
-    if not (near := find_near_copies(data, readable, clusters_too=has_no_roles)):
+    if not (near := find_near_copies(data, readable, clusters_too and has_no_roles)):
         return exact, findings
     copies = join_units(len(data), exact, near.labels)
     count = len(pd.unique(copies))

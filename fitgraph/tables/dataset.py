@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..model.arrays import Array
 from ..model.labels import are_blank
 from ..model.schema import Inputs, Schema
 from ..settings import Settings
+from .calendar import with_finer_parts
 from .hashing import hash_inputs, hash_labels
 from .kinds import ColumnReader, Reading
 from .read import Table
@@ -81,6 +82,19 @@ class Source:
             self._readings[key] = self._reader.read(*key)
         return self._readings[key]
 
+    def found_time(self, name: str) -> Reading:
+        """A column as the time that nobody named. A year takes in any month and day that stand beside it."""
+
+        def numbers(column: str) -> Array | None:
+            reading = self.reading(column, is_time=True)
+            return reading.values if reading.column.kind == "number" else None
+
+        reading = self.reading(name, is_time=True)
+        if reading.column.kind != "number":
+            return reading
+        others = [column for column in self.table.frame.columns if column != self.target.name]
+        return replace(reading, values=with_finer_parts(name, reading.values, others, numbers))
+
     def keys(self, name: str) -> Array:
         """A number for each row's value in a column that was found to name groups. A blank is a group of its own."""
         cells = self.table.frame[name]
@@ -89,8 +103,14 @@ class Source:
         return np.where(is_blank, codes.max() + 1 + np.arange(len(cells)), codes)
 
     def subjects(self, names: Sequence[str]) -> Array:
-        """A number for each row, the same for rows that are equal in these inputs."""
-        values = pd.DataFrame({name: self.reading(name).values for name in names})
+        """A number for each row, the same where these inputs are equal, or where this identifier starts alike."""
+
+        def telling(name: str) -> Any:
+            if (values := self.reading(name).values) is not None:
+                return values
+            return self.table.frame[name].astype("str").str.replace(r"[-_./ ][^-_./ ]*$", "", regex=True).to_numpy()
+
+        values = pd.DataFrame({name: telling(name) for name in names})
         return np.asarray(values.groupby(list(names), dropna=False).ngroup())
 
     def _inputs(self, roles: Roles) -> list[Reading]:
@@ -126,7 +146,8 @@ class Source:
             return how(roles.single[role]) if role in roles.single else None
 
         leave_out(np.isnan(target.values), "the target is blank or infinite")
-        if time := read("time", lambda name: checked_times(self.reading(name, is_time=True))):
+        read_time = self.found_time if found.time else partial(self.reading, is_time=True)
+        if time := read("time", lambda name: checked_times(read_time(name))):
             leave_out(np.isnan(time.values), "the time is blank or unreadable")
         if (weights := read("weight", lambda name: read_weights(self._reader, name, used))) is not None:
             leave_out(weights == 0, "the weight is 0")

@@ -22,6 +22,7 @@ from . import names
 from .read import Table
 
 _SAMPLE = 400
+_ROWS_IN_A_CATEGORY = 30  # with as many, an id names a kind of thing, unless its rows show that it names a subject
 _MAYBE_THOUSANDS = re.compile(r"-?\d+|-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -184,7 +185,8 @@ class ColumnReader:
             return Reading(Column(name, "identifier")) if is_index else reading
         if not named:
             return reading
-        if levels < (10 if names.is_subject(name) else 20) or names.is_shared(name):
+        is_broad = len(known) >= _ROWS_IN_A_CATEGORY * levels and not names.is_record(name)
+        if levels < (10 if names.is_subject(name) else 20) or names.is_shared(name) or is_broad:
             return reading if kind == "category" else self._category(cells)
         return Reading(Column(name, "identifier"), repeats=True, recurs=True)
 

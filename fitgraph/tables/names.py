@@ -18,16 +18,24 @@ _SHARED = re.compile(
     r"neighbou?rhood|nbhd|zip(code)?|post(al|code)?|plz|suburb|district|borough|ward|tract|area|zone|region|city|town"
     r"|county|state|province|country|location|lat(itude)?|lon|long|longitude|lng|store|shop|branch|outlet|market"
     r"|product|item|sku|line|brand|make|model|category|type|genre|segment|department|dept|channel|occupation"
+    r"|job|title|role|plan|tier|campaign|supplier|carrier"
 )
 _CLOCK = re.compile(r"date|datetime|time|timestamp|ts|t|day|week|month|quarter|year|yr|period|epoch|step")
 _CYCLE = re.compile(r"hour|hr|minute|weekday|dow|doy|mnth|season")
 _LAG = re.compile(r"lag\d*|lagged|rolling\d*|ewma?")
 _BIRTH = re.compile(r".*birth.*|dob|born|bday|geb|geburt.*|naissance|nacimiento|nascita|nascimento")
-_CLASSES = re.compile(r"class(es)?|label|categor(y|ies)|species|digit|letter|type|kind|cluster|segment|code|id|status")
+_CLASSES = re.compile(r"class|label|category|species|digit|letter|type|kind|cluster|segment|code|id|status")
 _QUANTITY = re.compile(
-    r"count|cnt|n|num|number|total|qty|quantity|amount|rating|ratings|stars|score|quality|satisfaction|age"
+    r"count|cnt|total|qty|quantity|amount|size|ratings?|stars|score|quality|satisfaction|age"
     r"|claims|visits|orders|calls|goals|children|units|sales|days|rings|defects|accidents|purchases"
 )
+_HOW_MANY = re.compile(r"(n|num|number|count|total) .+")
+_EARLIER = re.compile(r"(.* )?(prior|previous|prev|lag\d*|lagged|baseline|last (year|month|week))( .*)?")
+_UNIT = re.compile(r"machine|sensor|engine|batch|lot|specimen|animal|cow|mouse|rat|driver|player|speaker|writer|rater")
+_PARTS = {"yr": "year", "mnth": "month", "mo": "month", "qtr": "quarter", "wk": "week", "hr": "hour"}
+# The words that may stand beside a clock's. Any other makes it a duration or a trait, as in cure_time or year_built.
+_BESIDE_A_CLOCK = re.compile(r"fiscal|calendar|sales?|sold|order|index|no|nr|num|number|id|stamp|utc|unix|of")
+_STAMP = re.compile(r"at|on|dt|created|updated")
 
 
 def _words(name: str) -> list[str]:
@@ -60,13 +68,40 @@ def is_shared(name: str) -> bool:
     return _has_word(_SHARED, name) and not is_subject(name)
 
 
+def is_unit(name: str) -> bool:
+    """A thing of which rows may be repeated measurements."""
+    return _has_word(_UNIT, name)
+
+
+def is_record(name: str) -> bool:
+    return is_subject(name) or _has_word(re.compile(_RECORDS), name)
+
+
+def is_earlier(name: str) -> bool:
+    """Such as prior_default or last_year_salary, which say that they were known beforehand."""
+    return bool(_EARLIER.fullmatch(" ".join(_words(name))))
+
+
 def is_clock(name: str) -> bool:
-    return _has_word(_CLOCK, name)
+    """Such as week or fiscal_year."""
+    words = [word for word in _words(name) if not _BESIDE_A_CLOCK.fullmatch(word)]
+    return bool(words) and all(map(_CLOCK.fullmatch, words))
+
+
+def is_stamp(name: str) -> bool:
+    """Such as created_at or event_time."""
+    return _has_word(_CLOCK, name) or _has_word(_STAMP, name)
+
+
+def calendar_part(name: str) -> str | None:
+    """The word, such as month for mnth or Mo Sold, where it is all that the name says."""
+    words = [word for word in _words(name) if not _BESIDE_A_CLOCK.fullmatch(word)]
+    return _PARTS.get(words[0], words[0]) if len(words) == 1 else None
 
 
 def is_calendar(name: str) -> bool:
     """A time, or a place in the day or year."""
-    return is_clock(name) or _has_word(_CYCLE, name)
+    return _has_word(_CLOCK, name) or _has_word(_CYCLE, name)
 
 
 def is_lag(name: str) -> bool:
@@ -78,6 +113,8 @@ def is_birth(name: str) -> bool:
 
 
 def says_classes(name: str) -> bool | None:
-    """Whether a target's name says classes or a quantity; None where it says neither, or both."""
-    classes, quantity = _has_word(_CLASSES, name), _has_word(_QUANTITY, name)
-    return None if classes == quantity else classes
+    """Whether a target's name says classes or a quantity, going by its last word; None where it says neither."""
+    words = _words(name) or [""]
+    if _HOW_MANY.fullmatch(" ".join(words)) or _QUANTITY.fullmatch(words[-1]):
+        return False
+    return True if _CLASSES.fullmatch(words[-1]) else None

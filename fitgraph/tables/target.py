@@ -1,7 +1,7 @@
 """The task, the classes and the positive class."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,7 @@ class Target:
     values: Array  # numbers, or positions in `labels`; NaN where blank
     labels: Array | None  # the user's own; of two, the positive one is last
     findings: list[Finding]
+    could_be_either: bool = False  # whole numbers, whose task was inferred
 
     @property
     def classes(self) -> int:
@@ -75,7 +76,8 @@ def read_target(
         why = f"{target.classes} classes" if target.classes else "a quantity"
         why += ", as in earlier runs under this name" if earlier_task == target.task else ""
         target.findings.append(Finding("task_inferred", f"{name!r} is read as {why}, so the task is {target.task}."))
-    return target
+    is_whole = numeric and not (values[:_READ_ROWS] % 1 > 0).any()
+    return replace(target, could_be_either=is_whole and settings.task is None)
 
 
 def _is_regression(
