@@ -23,7 +23,7 @@ ui: $(VENV)/installed ## Serve the MLflow UI on this machine (PORT=5000)
 test: $(VENV)/installed-dev ## The tests that need only Python
 	$(BIN)/pytest -n auto -m "not defaults and not servers and not torch"
 
-test-defaults: $(VENV)/installed-dev ## Whole runs with default settings, judged on new rows
+test-defaults: $(VENV)/installed-dev ## The tests of default settings on ordinary tables
 	$(BIN)/pytest -n auto -m defaults
 
 test-servers: $(VENV)/installed-dev ## The slow tests, with real servers, PostgreSQL and Chromium

@@ -113,6 +113,7 @@ REGROUPED = {
 }
 
 
+@pytest.mark.defaults
 def test_no_table_of_the_suite_is_refused_or_loses_an_input(datasets):
     regrouped = set()
     for name, task in pd.read_csv(datasets / "suite/index.csv")[["name", "task"]].to_numpy():

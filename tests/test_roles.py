@@ -13,6 +13,8 @@ from sklearn import datasets as bundled
 
 from fitgraph import InputError
 
+pytestmark = pytest.mark.defaults
+
 FOUND = {"group_found", "time_found", "leak", "leak_kept", "copies", "columns_unused"}
 
 
@@ -53,6 +55,26 @@ def test_subjects_are_found_as_tight_clusters(patients, each, alike):
     frame, subjects = ordinary.visits(patients, each, 1, alike=alike)
     plan = plan_of(frame)
     assert divides(plan, subjects) < 0.1 and "group: false" in codes(plan)["group_found"]
+
+
+@pytest.mark.parametrize(("patients", "each", "alike"), [(60, 8, 0.95), (30, 60, 0.9)])
+def test_subjects_are_found_as_runs_of_like_rows(patients, each, alike):
+    frame, subjects = ordinary.visits(patients, each, 1, alike=alike)
+    order = np.argsort(subjects, kind="stable")
+    assert divides(plan_of(frame.iloc[order]), subjects[order]) < 0.1
+
+
+@pytest.mark.parametrize("shuffle", [True, False])
+def test_many_small_classes_are_no_subjects(shuffle):
+    x, y = bundled.make_blobs(900, 12, centers=60, random_state=0, shuffle=shuffle)
+    assert not FOUND & set(codes(plan_of(pd.DataFrame(x).assign(y=y), task="multiclass")))
+
+
+def test_a_few_machines_and_the_start_of_a_sample_number_name_subjects():
+    frame, subjects = ordinary.visits(12, 50, 0, "Anlage", "K{}", alike=0.8)
+    assert not divides(plan_of(frame), subjects)
+    frame, subjects = ordinary.visits(60, 6, 0)
+    assert not divides(plan_of(frame.assign(sample=[f"K{s}_{n}" for n, s in enumerate(subjects)])), subjects)
 
 
 def test_group_false_asks_about_the_same_subjects():
@@ -117,6 +139,38 @@ def test_a_date_that_matters_is_validated_forward(days, name, step, seed):
     assert plan_of(frame, time=False).problem.timeline is None
 
 
+SPELLINGS = {
+    "three columns": lambda days: {"year": days.year, "month": days.month, "day": days.day},
+    "two columns": lambda days: {"Yr Sold": days.year, "mnth": days.month},
+    "weeks": lambda days: {"w": days.strftime("%G-W%V")},
+    "quarters": lambda days: {"q": days.to_period("Q").astype(str)},
+    "digits": lambda days: {"dt": days.strftime("%Y%m%d").astype(int)},
+    "months in digits": lambda days: {"ym": days.strftime("%Y%m").astype(int)},
+    "Unix seconds": lambda days: {"created_at": (days - pd.Timestamp(0)).days * 86_400},
+    "with blanks": lambda days: {"date": days.where(np.arange(len(days)) % 7 > 0)},
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_time_is_found_however_it_is_written(spelling):
+    frame = ordinary.wandering_sales(1400, 0)
+    plan = plan_of(frame.assign(**SPELLINGS[spelling](pd.DatetimeIndex(frame.pop("date")))))
+    assert "time_found" in codes(plan) and plan.development.max() < plan.test.min()
+    assert len(plan.test) / len(plan.data) == pytest.approx(0.2, abs=0.04)
+
+
+def test_a_short_series_is_validated_forward():
+    years = np.arange(1995, 2023)
+    assert "time_found" in codes(plan_of(pd.DataFrame({"year": years, "y": 1.06 ** (years - 1995)})))
+
+
+@pytest.mark.parametrize("name", ["cure_time", "year_built", "mileage"])
+def test_a_table_that_is_sorted_by_an_input_keeps_it_and_its_random_folds(name):
+    values = np.sort(np.random.default_rng(1).integers(1000, 200_000, 400))
+    frame = table(rows=400).assign(**{name: values}, y=lambda rows: rows["y"] + values / 30_000)
+    assert not FOUND & set(codes(plan_of(frame)))
+
+
 def test_stores_that_each_wander_are_forecast_as_the_same_stores():
     stores = [ordinary.wandering_sales(120, seed, step=3).assign(store_id=seed + 1) for seed in range(40)]
     data = plan_of(pd.concat(stores)).data
@@ -177,6 +231,28 @@ def test_a_one_sided_leak_is_left_out_and_known_brings_it_back(form):
     assert not FOUND & set(codes(plan := plan_of(frame, known=name))) and name in plan.data.schema.names
 
 
+def made_afterwards(kind):
+    frame = ordinary.noise(900)
+    size, days = np.exp(frame.pop("m3")) * 900, pd.to_timedelta((frame.pop("m4") * 200).round(), unit="D")
+    price, start = size * np.exp(5.5 + 0.3 * frame["m0"]), pd.Timestamp("2022-01-01") + days
+    stay = np.random.default_rng(1).integers(0, 30, 900)
+    end = start + pd.to_timedelta(stay, unit="D")
+    columns = {
+        "a cut, twice": {"minutes": size, "hours": size / 60, "y": size > 1000},
+        "a rounded ratio": {"size": size, "per_size": (price / size).round(), "y": price},
+        "two dates": {"start": start, "end": end, "y": stay * 1.5},
+        "a comparison": {"promised": start + pd.Timedelta(days=15), "came": end, "y": stay > 15},
+        "a band": {"band": pd.qcut(price, 6, labels=list("fbdace")).astype(str), "y": price},
+    }[kind]
+    return frame.assign(**columns), set(columns) - {"y"}
+
+
+@pytest.mark.parametrize("kind", ["a cut, twice", "a rounded ratio", "two dates", "a comparison", "a band"])
+def test_what_was_worked_out_from_the_target_or_gave_it_is_a_leak(kind):
+    frame, leaks = made_afterwards(kind)
+    assert {name for name, role in plan_of(frame).data.kinds.items() if role == "leak"} == leaks
+
+
 def test_a_value_that_rules_an_event_out_is_no_leak():
     frame = ordinary.noise(2000, positives=0.3).assign(sex=["f", "m"] * 1000)
     assert "leak" not in codes(plan_of(frame.assign(y=frame["y"] * (frame["sex"] == "f"))))
@@ -215,7 +291,7 @@ def test_classes_that_are_far_apart_lose_no_input():
     assert "leak" not in codes(plan_of(iris.assign(target=iris["target"] == 0), "target"))
 
 
-@pytest.mark.parametrize(("rows", "rate", "name"), [(5000, 0.0, "y"), (600, -0.4, "n"), (3000, 0.9, "Schäden")])
+@pytest.mark.parametrize(("rows", "rate", "name"), [(5000, 0.0, "y"), (600, -0.4, "n"), (3000, 0.9, "class_size")])
 def test_counts_are_quantities(rows, rate, name):
     assert plan_of(ordinary.claims(rows, rows, rate).rename(columns={"y": name}), name).data.classes == 0
 

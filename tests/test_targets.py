@@ -17,6 +17,8 @@ from fitgraph import InputError
 from fitgraph.scoring.intervals import Gain
 from fitgraph.settings_file import parse_yaml
 
+pytestmark = pytest.mark.defaults
+
 NUMERIC = ["ridge", "lasso", "tree", "knn", "svm", "forest", "boosting", "mlp"]
 
 

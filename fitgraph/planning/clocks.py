@@ -72,7 +72,7 @@ def _as_clock(data: Dataset, name: str, times: Array, is_date: bool) -> list[Clo
     steps, gaps = np.diff(known), np.diff(distinct)
     # A table that goes through its series in turn starts again for each, but seldom.
     is_sorted = min(np.count_nonzero(steps < 0), np.count_nonzero(steps > 0)) <= np.count_nonzero(steps) / _LEAST_TIMES
-    is_stamp = is_date or _are_stamps(distinct, is_sorted or names.is_stamp(name))
+    is_stamp = is_date or _are_stamps(distinct, bool(is_sorted) or names.is_stamp(name))
     if counts.max() > _PLACEHOLDER * len(known) or not (is_stamp or names.is_clock(name)):
         return []
     series = find_series(data, times)

@@ -136,5 +136,6 @@ def _numbers_them(sample: Sample, column: int, labels: Array) -> bool:
     distinct = np.unique(values)
     if not sample.is_number(column) or len(distinct) != len(pd.unique(labels)) or np.isinf(distinct[0]):
         return False
-    counts_up = np.ptp(distinct) < 1.1 * len(distinct) or (np.diff(values) >= 0).all()
+    # From 1 or 1001, say. Heights also fill their range, but start anywhere.
+    counts_up = (np.ptp(distinct) < 1.1 * len(distinct) and distinct[0] % 100 <= 1) or (np.diff(values) >= 0).all()
     return bool(counts_up and not (distinct % 1).any())

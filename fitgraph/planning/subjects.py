@@ -39,7 +39,8 @@ def possible_subjects(source: Source, data: Dataset, development: Array) -> list
     main = [one for one in keyed if one.count <= 0.75 * len(data)]
     main.sort(key=lambda one: (not one.are_people, one.count))
     unnamed = [] if any(one.certain for one in main) else [*_prefixes(source, data), *find_fingerprints(source, sample)]
-    return [*main, *unnamed, *(one for one in keyed if one not in main)]
+    ranked = [*main, *unnamed, *(one for one in keyed if one not in main)]
+    return [one for one in ranked if one.certain or not data.are_the_classes(one.labels, development)]
 
 
 def share_their_errors(data: Dataset, subjects: Subjects, development: Array, unused: Collection[str]) -> bool:

@@ -21,7 +21,8 @@ def find_sum(data: Dataset, rows: Array, unused: Collection[str]) -> list[str]:
     found = usable[_terms(x[:, usable], y)]
     if not len(found) and (y > 0).mean() > 0.9:
         usable = np.flatnonzero((x > 0).mean(axis=0) > 0.9)
-        found = usable[_terms(*(np.log(np.where(part > 0, part, np.nan)) for part in (x[:, usable], y)), True)]
+        log_x, log_y = (np.log(np.where(part > 0, part, np.nan)) for part in (x[:, usable], y))
+        found = usable[_terms(log_x, log_y, are_logarithms=True)]
     return [list(places)[column] for column in sorted(found)]
 
 

@@ -14,6 +14,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from ..model.arrays import Array, spaced
 from ..tables.dataset import Dataset
+from .runs import find_runs
 
 _NEIGHBOURS = 24  # so a cluster of more rows is not seen
 _LEAST_ROWS, _GLANCED_ROWS, _ASKED_ROWS, _SLAB_ROWS = 60, 500, 200, 5000
@@ -60,6 +61,8 @@ def find_near_copies(data: Dataset, readable: Array, clusters_too: bool) -> Near
     """`readable` is true for the rows whose target may be read."""
     if len(columns := measured_columns(data)) < 2 or len(data) < _LEAST_ROWS:
         return None
+    if clusters_too and (runs := find_runs(data, columns, readable)) is not None:
+        return NearCopies(runs, are_subjects=True)
     # A thin slice of a large table keeps each row together with its near-copies, which a random sample would not.
     leading = np.nan_to_num(data.inputs.numbers[:, columns[0]], nan=np.inf)
     slab = np.arange(len(data))

@@ -23,6 +23,8 @@ def find_copies(data: Dataset, settings: Settings, clusters_too: bool) -> tuple[
     has_no_roles = settings.group is None and data.groups is None and data.times is None
     if not (near := find_near_copies(data, readable, clusters_too and has_no_roles)):
         return exact, findings
+    if data.are_the_classes(near.labels, np.flatnonzero(readable)):
+        return exact, findings
     copies = join_units(len(data), exact, near.labels)
     count = len(pd.unique(copies))
     if near.are_subjects:

@@ -24,6 +24,7 @@ from .roles import TEST, Found, Roles, checked_times, find_roles, read_keys, rea
 from .target import Target, read_target
 
 _THREADED_ROWS = 50_000
+_CLUSTERS_IN_A_CLASS = 3
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,12 @@ class Dataset:
     @property
     def classes(self) -> int:
         return self.target.classes
+
+    def are_the_classes(self, clusters: Array, rows: Array) -> bool:
+        """Whether clusters of rows are simply the classes, which could not be learned if each were kept whole."""
+        if not self.classes:
+            return False
+        return bool(pd.Series(clusters[rows]).groupby(self.y[rows]).nunique().median() < _CLUSTERS_IN_A_CLASS)
 
     @cached_property
     def row_hashes(self) -> Array:
