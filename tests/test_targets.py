@@ -49,6 +49,15 @@ def test_a_log_link_competes_only_where_it_can():
         select(table(), families={"ridge": {"link": "log"}})
 
 
+def test_a_log_link_survives_a_negative_value_among_the_latest_rows():
+    frame = ordinary.series(300, 0, "growth")
+    frame.loc[299, "y"] = -5
+    model = select(frame, time="day", families=["ridge"], trials=4).model
+    assert np.isfinite(model.predict(frame)).all()
+    model.recipe["members"][0]["params"]["link"] = "log"
+    assert np.isfinite(clone(model).fit(frame, frame["y"]).predict(frame)).all()
+
+
 def test_the_logarithm_is_probed_where_the_search_left_it_out():
     frame = ordinary.prices(800, 0, 0.1)
     result = select(frame, families={"ridge": {"degree": 1}}, diagnose=True)

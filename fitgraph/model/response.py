@@ -76,7 +76,8 @@ class Response:
 
 
 def log_offset(y: Array) -> float:
-    """What to add to a target that is never negative, so that it has a logarithm."""
-    if y.min() > 0:
+    """What to add to a target so that it has a logarithm. Only a refit on further rows can meet a negative one."""
+    if (lowest := float(y.min())) > 0:
         return 0.0
-    return float(np.quantile(y[y > 0], _OFFSET_QUANTILE)) if y.max() > 0 else 1.0
+    above = y[y > lowest] - lowest
+    return (float(np.quantile(above, _OFFSET_QUANTILE)) if len(above) else 1.0) - lowest

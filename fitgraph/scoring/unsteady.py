@@ -10,8 +10,8 @@ from .scorer import Scorer
 
 # A level that wanders like a random walk gives one period's RMSE this standard deviation, as a logarithm.
 _RANDOM_WALK = 0.5
-# The normal's rather than t's, since the line above is a floor under the few folds' own spread.
-_QUANTILE = 1.96
+# Nearer the normal's 1.96 than t's for so few folds, since the line above is a floor under their own spread.
+_QUANTILE = 2.2
 # The period after the table's end lies this many folds after the last one, as the test rows come between.
 _FOLDS_AHEAD = 2.75
 # A lasting error is a trend that the model has wrong, and grows with the history that it is fitted to.
