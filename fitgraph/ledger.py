@@ -26,6 +26,7 @@ from .tables.hashing import hash_labels, hash_texts, mix, number_bits
 
 FORMAT = 2
 _ABOUT = ("settings", "columns", "by_group", "trained_until", "task", "subjects", "last_targets")
+_TELLING_STEPS = 10
 _LOST_TEST_ROWS = 0.1  # as a share of them, from which it is a finding
 
 
@@ -80,6 +81,8 @@ class Ledger:
         """This ledger, able to know the table's rows although a column by which it knew them is gone."""
         if not self._missing(problem) or not self.starts_with_its_last_rows(problem):
             return self
+        if not np.isin(np.flatnonzero(~self.is_test), self.last_rows).all():
+            return self  # a development row that the last run lacked would be forgotten, and could come back
         ledger = replace(self, columns=empty_ledger(problem).columns)
         keys, details = (hashes[: len(self.last_rows)] for hashes in ledger._hashes(problem))
         entered = self.last_rows >= 0
@@ -213,7 +216,7 @@ class Ledger:
             task=problem.terms.task,
             subjects=list(problem.terms.subjects),
             last_rows=last_rows[: 0 if self.by_group else None],
-            last_targets=_digest(_targets(problem)),
+            last_targets=_digest(_targets(problem)) if _targets_tell_the_order(problem) else "",
             keys=np.append(self.keys, keys[new]),
             details=np.append(old_details, details[new]),
             is_test=np.append(is_test, np.isin(new, split.scored)),
@@ -243,6 +246,12 @@ def _fixed_settings(problem: Problem) -> dict[str, Any]:
 def _targets(problem: Problem) -> Array:
     data, labels = problem.data, problem.data.target.labels
     return number_bits(data.y) if labels is None else hash_texts(map(label_key, labels))[data.y]
+
+
+def _targets_tell_the_order(problem: Problem) -> bool:
+    """In a table that is sorted by its target, rows with one target could change places unseen."""
+    steps = np.diff(problem.data.y)
+    return bool(min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)) >= _TELLING_STEPS)
 
 
 def _digest(hashes: Array) -> str:

@@ -9,6 +9,7 @@ import sys
 import time
 
 import numpy as np
+import ordinary
 import pandas as pd
 import pytest
 from generated import select, table
@@ -190,3 +191,26 @@ def test_old_checkpoints_are_cleared_and_live_ones_are_left(tmp_path, monkeypatc
         os.utime(checkpoint.folder, (0, 0))
     assert {checkpoint.folder.name for checkpoint in Checkpoint.abandoned()} == {"old", "recent"}
     assert {folder.name for folder in tmp_path.glob("checkpoints/*/")} == {"recent", "live"}
+
+
+@pytest.mark.servers
+def test_a_name_from_the_first_release_keeps_its_task_and_is_refreshed(tmp_path):
+    home = Home(tmp_path)
+    claims, search = ordinary.claims(1500, 0, -0.3), ["t.csv", "--target", "y", "--name", "n", "--families", "logistic"]
+    claims["y"] = claims["y"].clip(upper=4)
+    claims[:1200].to_csv(home.folder / "t.csv", index=False)
+    home.call("run", *search, "--task", "multiclass", "--out", "first")
+    # What that release stored: a ledger without a task, and settings that left the task to be inferred.
+    (path,) = home.path.rglob("ledger.npz")
+    arrays = {name: array for name, array in np.load(path).items() if name != "last_rows"}
+    about = json.loads(str(arrays["about"]))
+    about = {name: about[name] for name in ("settings", "columns", "by_group", "trained_until")} | {"format": 1}
+    np.savez(path, **arrays | {"about": np.array(json.dumps(about))})
+    for path in home.path.rglob("settings.yaml"):
+        path.write_text(path.read_text().replace("task: multiclass\n", ""))
+
+    claims.to_csv(home.folder / "t.csv", index=False)
+    home.call("run", *search, "--out", "second")
+    record = json.loads((home.folder / "second/result.json").read_text())
+    assert (record["task"], record["champion"]["outcome"]) == ("multiclass", "promoted")
+    assert "does not suit a regression task" in home.call("run", *search, "--renew-test", status=2).stderr

@@ -152,6 +152,16 @@ def test_a_column_that_leaves_the_table_leaves_the_sides_and_folds():
         ledger.split(problem_of(shuffled.drop(columns="x1")))
 
 
+def test_a_missing_column_is_refused_where_the_rows_could_be_mistaken():
+    in_order = table("binary", 400).sort_values("y", ignore_index=True)
+    for tables in ([in_order], [WORLD[:800], WORLD[:400]]):
+        ledger = empty_ledger(problem_of(tables[0]))
+        for frame in tables:
+            ledger = ledger.split(problem_of(frame))[1]
+        with pytest.raises(InputError, match="which the table lacks"):
+            ledger.split(problem_of(tables[0].drop(columns="x1")))
+
+
 def test_a_ledger_keeps_its_task_and_sides_and_asks_for_renewal():
     frame = ordinary.visits(60, 8, 0, "patient_id")[0].assign(y=lambda rows: 3 * rows["y"] + rows.index % 2)
     first = problem_of(frame, group=False, task="multiclass")

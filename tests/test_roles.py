@@ -70,6 +70,11 @@ def test_many_small_classes_are_no_subjects(shuffle):
     assert not FOUND & set(codes(plan_of(pd.DataFrame(x).assign(y=y), task="multiclass")))
 
 
+def test_an_id_is_never_read_as_a_number():
+    frame = table().assign(key=[f"{n}{'kg' if n % 2 else 'm'}" for n in range(240)])
+    assert plan_of(frame, id="key").data.kinds["key"] == "id"
+
+
 def test_a_few_machines_and_the_start_of_a_sample_number_name_subjects():
     frame, subjects = ordinary.visits(12, 50, 0, "Anlage", "K{}", alike=0.8)
     assert not divides(plan_of(frame), subjects)

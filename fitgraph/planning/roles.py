@@ -79,7 +79,7 @@ def _from_terms(source: Source, terms: Terms, wanted: Found) -> Found:
 
 def _sharing(found: Found, source: Source) -> str:
     columns = listing([found.group] if found.group else found.subjects, 4)
-    if found.subjects and source.reading(found.subjects[0]).column.kind == "identifier":
+    if found.subjects and source.is_identifier(found.subjects[0]):
         return f"Rows whose {columns} starts alike belong to one subject"
     return f"Rows with the same {columns} belong to one subject"
 

@@ -92,7 +92,7 @@ def _identifiers(source: Source, data: Dataset) -> Iterator[Subjects]:
 def _prefixes(source: Source, data: Dataset) -> Iterator[Subjects]:
     """An identifier such as K12_3 may name the subject, and then count its rows."""
     for name, kind in data.kinds.items():
-        if kind in ("identifier", "id") and source.reading(name).values is None:
+        if kind in ("identifier", "id") and source.table.frame[name].dtype.kind not in "iuf":
             labels = source.subjects([name])[data.positions]
             if could_name_subjects(labels) and len(pd.unique(labels)) <= len(data) / 2:
                 yield Subjects(labels, columns=(name,))

@@ -109,12 +109,15 @@ class Source:
         codes = read_keys(cells, ~is_blank, "group")
         return np.where(is_blank, codes.max() + 1 + np.arange(len(cells)), codes)
 
+    def is_identifier(self, name: str) -> bool:
+        return name == self.roles.single.get("id") or self.reading(name).column.kind == "identifier"
+
     def subjects(self, names: Sequence[str]) -> Array:
         """A number for each row, the same where these inputs are equal, or where this identifier starts alike."""
 
         def telling(name: str) -> Any:
-            if (values := self.reading(name).values) is not None:
-                return values
+            if not self.is_identifier(name):
+                return self.reading(name).values
             return self.table.frame[name].astype("str").str.replace(r"[-_./ ][^-_./ ]*$", "", regex=True).to_numpy()
 
         values = pd.DataFrame({name: telling(name) for name in names})
