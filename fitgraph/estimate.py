@@ -113,7 +113,7 @@ def assess(
             value, spread = float(measured.value), Spread.of(scorer, measured, scored.truth)
             spread = spreads[scorer.name] = allow_for_tails(scorer, value, spread, scored.predictions, scored.truth)
             spread = adjust(scorer, value, spread) if adjust else spread
-            spread = unsteadiness.widen(scorer, spread) if unsteadiness else spread
+            spread = unsteadiness.widen(scorer, spread, len(scored.splits)) if unsteadiness else spread
             intervals[scorer.name] = interval(scorer, value, spread)
     baselines = baselines_for(problem, scored.splits, scored.truth)
     best = baseline if baseline in baselines else next(iter(baselines))

@@ -25,7 +25,7 @@ _LEAST_GROWTH = 2.0  # in standard errors of the slope
 class Unsteadiness:
     """Both are logarithms of ratios of losses."""
 
-    wander: float  # half the width of a 95% range for one period's loss, beyond its sampling error
+    deviation: float  # the standard deviation of one period's loss, beyond its sampling error
     growth: float  # from the folds as a whole to the next period
 
     @classmethod
@@ -45,7 +45,9 @@ class Unsteadiness:
             scatter = ((later - later.mean() - slope * places) ** 2).sum() / (len(later) - 2)
             if slope > _LEAST_GROWTH * (max(sampling, scatter) / (places @ places)) ** 0.5:
                 growth = max(growth, later.mean() + slope * (places[-1] + _FOLDS_AHEAD) - np.log(losses.mean()))
-        return cls(_QUANTILE * float(variance * (1 + 1 / len(logs))) ** 0.5, min(float(growth), _FASTEST))
+        return cls(float(variance) ** 0.5, min(float(growth), _FASTEST))
 
-    def widen(self, scorer: Scorer, spread: Spread) -> Spread:
-        return replace(spread, wander=self.wander * scorer.power, growth=spread.growth + self.growth * scorer.power)
+    def widen(self, scorer: Scorer, spread: Spread, periods: int) -> Spread:
+        """For a score from this many periods. The next one differs by its own luck, and by theirs."""
+        wander = _QUANTILE * self.deviation * (1 + 1 / periods) ** 0.5
+        return replace(spread, wander=wander * scorer.power, growth=spread.growth + self.growth * scorer.power)
