@@ -125,7 +125,7 @@ ROWS = "".join(f"{n % 9 + 1},{n}\n" for n in range(40))
         ("t.csv", b"x,y\n" + b"13/02/2024,1\n02/14/2024,2\n" * 20, "mixes"),
         ("t.csv", b"x;y\n" + b"1,234;1\n5,678;2\n" * 20, "decimal"),
         ("t.csv", b"x;y\n" + b"1.234;1\n5.678;2\n" * 20, "decimal"),
-        ("t.csv.gz", gzip.compress(f"x,y\n{ROWS}".encode())[:-20], "Cannot read"),
+        ("t.csv.gz", gzip.compress(f"x,y\n{ROWS}".encode(), mtime=0)[:-20], "Cannot read"),
         ("t.xlsx", b"not a workbook", "Cannot read"),
         ("t.parquet", b"not a table", "Cannot read"),
         ("t.jsonl", b'{"x": 1, "y": 2}\n{"x": \n', "line 2"),

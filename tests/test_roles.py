@@ -247,12 +247,17 @@ def made_afterwards(kind):
         "a rounded ratio": {"size": size, "per_size": (price / size).round(), "y": price},
         "two dates": {"start": start, "end": end, "y": stay * 1.5},
         "a comparison": {"promised": start + pd.Timedelta(days=15), "came": end, "y": stay > 15},
+        "two tallies": {"promised": (due := stay[::-1]), "took": stay, "y": stay > due},
+        "a copy with slips": {"closed": (stay > 23) ^ (np.arange(900) % 25 == 0), "y": stay > 23},
         "a band": {"band": pd.qcut(price, 6, labels=list("fbdace")).astype(str), "y": price},
     }[kind]
     return frame.assign(**columns), set(columns) - {"y"}
 
 
-@pytest.mark.parametrize("kind", ["a cut, twice", "a rounded ratio", "two dates", "a comparison", "a band"])
+@pytest.mark.parametrize(
+    "kind",
+    ["a cut, twice", "a rounded ratio", "two dates", "a comparison", "two tallies", "a copy with slips", "a band"],
+)
 def test_what_was_worked_out_from_the_target_or_gave_it_is_a_leak(kind):
     frame, leaks = made_afterwards(kind)
     assert {name for name, role in plan_of(frame).data.kinds.items() if role == "leak"} == leaks

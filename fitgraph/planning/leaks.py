@@ -11,7 +11,7 @@ from ..model.dates import PARTS
 from ..tables.dataset import Dataset
 from ..tables.names import is_earlier
 from .clocks import Clock
-from .one_sided import is_one_sided
+from .one_sided import is_copy_with_slips, is_one_sided
 from .sums import find_sum
 from .thresholds import find_comparison, is_band, is_cut
 
@@ -21,6 +21,7 @@ _ROWS, _LEAST_PAIRS, _MOST_SUMS = 3000, 30, 3
 _BY_CODE, _BY_MEASUREMENT, _OF_A_QUANTITY = 0.15, 0.02, 0.002
 # Where a second measurement leaves no more than this, the classes are simply far apart.
 _FAR_APART = 0.25
+_STEADY_CLASS = 0.5  # where a class changes more seldom than this over time, yesterday's is such a copy
 _BY_TWO_BANDS = 0.9  # even a small band at one end leaves less
 _LEAST_DIFFERING_PAIRS = 15  # that chance alone would give; with fewer, only a one-sided leak can be told from luck
 _CODE_VALUES = 40  # a number with fewer values is read as a code
@@ -126,8 +127,9 @@ def _single_leaks(data: Dataset, rows: Array, units: Array, usual: float, is_ope
         if events is None or usual <= _BY_CODE:
             continue
         for column in _with_a_common_value(columns.values):
-            if is_one_sided(columns.values[:, column], columns.are_codes, events, max(data.classes, 2)):
-                leaks[columns.sources[column]] = True
+            values, may_be_copy = columns.values[:, column], data.classes == 2 and usual > _STEADY_CLASS
+            leaks[columns.sources[column]] |= is_one_sided(values, columns.are_codes, events, max(data.classes, 2))
+            leaks[columns.sources[column]] |= may_be_copy and is_copy_with_slips(values, y)
     return np.asarray(leaks | (separating & ((far_apart & ~leaks).sum() == 1)))
 
 

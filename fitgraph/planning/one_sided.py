@@ -13,6 +13,8 @@ _STRAYS = 0.03
 # But a value may honestly rule an event out (no man is pregnant), so the commoner class needs more.
 _IF_FILLED, _IF_EVENT, _IF_NO_EVENT = 0.1, 0.3, 0.7
 _CHANCE = 1e-7  # for each of many columns, values and classes
+# A copy is wrong for at most this share of each class. Unlike an alarm for a rare event, it is also mostly right.
+_SLIPS, _SURE = 0.07, 0.75
 _LEAST_LEVEL = 5  # rows, for a level to count as one class's own
 _MEASURED_VALUES = 20  # with more, a value at either end that many rows share is a placeholder
 
@@ -37,6 +39,18 @@ def is_one_sided(values: Array, is_category: bool, y: Array, classes: int) -> bo
             if is_pure and is_wide and hypergeom.sf(marked - 1, len(y), sizes[label], marked + strays) < _CHANCE:
                 return True
     return False
+
+
+def is_copy_with_slips(values: Array, y: Array) -> bool:
+    """Whether a flag agrees with two classes in all but a few rows of each."""
+    distinct, codes = np.unique(values, return_inverse=True)
+    if len(distinct) != 2:
+        return False
+    counts = np.bincount(codes * 2 + y, minlength=4).reshape(2, 2)
+    counts = counts if np.trace(counts) * 2 >= len(y) else counts[::-1]
+    agree = np.diag(counts)
+    is_close = (agree >= (1 - _SLIPS) * counts.sum(axis=0)).all() and (agree >= _SURE * counts.sum(axis=1)).all()
+    return bool(is_close and hypergeom.sf(agree[1] - 1, len(y), counts[:, 1].sum(), counts[1].sum()) < _CHANCE)
 
 
 def _value_signs(own: Array, others: Array, is_blank: Array, is_category: bool) -> Iterator[Array]:

@@ -52,6 +52,7 @@ def find_comparison(data: Dataset, rows: Array, unused: Collection[str]) -> list
         wrong = (np.count_nonzero(sign != y) for sign in (difference > 0, difference < 0))
         if any(min(count, len(y) - count) <= slips for count in wrong):
             pair = x[~np.isnan(difference)][:, [first, second]]
-            if np.corrcoef(pair.T)[0, 1] > _ALIKE:
+            # Two unrelated measurements may honestly set the classes apart. Two tallies of days do not.
+            if np.corrcoef(pair.T)[0, 1] > _ALIKE or not (pair % 1).any():
                 return [names[first], names[second]]
     return []
