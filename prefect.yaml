@@ -11,4 +11,6 @@ deployments:
         name: nightly
         data: example:diabetes
         target: progression
-        families: [ridge, tree]
+        families:
+          ridge: {lambda: {low: 1e-4, high: 100}}
+          tree: {}

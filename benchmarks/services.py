@@ -30,7 +30,8 @@ def prefect_server(folder):
             from prefect.events.worker import EventsWorker
             from prefect.settings import get_current_settings
 
-            os.environ["PREFECT_API_URL"] = get_current_settings().api.url
+            api = get_current_settings().api
+            os.environ.update(PREFECT_API_URL=api.url, PREFECT_API_AUTH_STRING=api.auth_string.get_secret_value())
             yield
             EventsWorker.drain_all(timeout=5)
 

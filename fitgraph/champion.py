@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .errors import InputError, listing
+from .errors import InputError, describe_failure, listing
 from .estimate import Scored
 from .findings import is_grave
 from .ledger import Ledger
@@ -184,7 +184,12 @@ def _predictions(result: Result, model: Any, rows: Array) -> tuple[Array, Array]
     """Another run's predictions and answers, in this run's order of classes."""
     data, frame = result.plan.data, result.plan.problem.frame
     assert frame is not None
-    table, labels = model.predict_table(frame.iloc[data.positions[rows]]), data.target.labels
+    try:
+        table, labels = model.predict_table(frame.iloc[data.positions[rows]]), data.target.labels
+    except ValueError:
+        raise
+    except Exception as error:  # the user's own estimator may not work under today's libraries
+        raise InputError(f"the champion cannot predict here: {describe_failure(error)}") from None
     if (labels is None) == hasattr(model, "classes_"):
         raise InputError("the champion was fitted for another task")
     answers = as_positions(table.pop("prediction").to_numpy(), labels)

@@ -12,6 +12,10 @@ class OpenTaskError(InputError):
     """The target could be a quantity or classes. Under a name, an earlier run may have settled which."""
 
 
+class DamagedError(InputError):
+    """Something that an earlier run stored is gone, or cannot be read."""
+
+
 class SearchError(RuntimeError):
     """No candidate could be fitted."""
 
@@ -20,11 +24,17 @@ class ServiceError(RuntimeError):
     """A server, a cluster or the disk failed."""
 
 
+def is_disk_full(error: BaseException) -> bool:
+    return any(words in str(error) for words in ("No space left", "disk is full", "Disk quota"))
+
+
 def describe_failure(error: BaseException) -> str:
     """One sentence on why a run failed."""
     text = " ".join(str(error).split())
-    if "No space left" in text or "disk is full" in text or "Disk quota" in text:
+    if is_disk_full(error):
         return "The disk is full. Nothing stored was damaged: free some space, and run the same command again."
+    if isinstance(error, MemoryError):
+        return "Memory ran out; use fewer rows, columns or jobs, or a smaller model."
     return text if isinstance(error, InputError | SearchError | ServiceError) else f"{type(error).__name__}: {text}"
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .errors import InputError, listing
+from .errors import DamagedError, InputError, listing
 from .findings import Finding
 from .formats import refuse_newer
 from .model.arrays import Array
@@ -58,10 +58,15 @@ class Ledger:
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "Ledger":
-        arrays = dict(np.load(io.BytesIO(stored)))
-        about = json.loads(str(arrays.pop("about")))
-        refuse_newer(about.pop("format"), FORMAT, "The ledger")
-        return cls(**about, **arrays)
+        try:
+            arrays = dict(np.load(io.BytesIO(stored)))
+            about = json.loads(str(arrays.pop("about")))
+            refuse_newer(about.pop("format"), FORMAT, "The ledger")
+            return cls(**about, **arrays)
+        except InputError:
+            raise
+        except Exception:  # each kind of damage has an error of its own
+            raise DamagedError("its file is damaged") from None
 
     def holds_the_same(self, other: "Ledger") -> bool:
         return all(np.array_equal(value, vars(other)[name]) for name, value in vars(self).items())

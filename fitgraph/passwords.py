@@ -1,33 +1,90 @@
-"""Keeps the passwords in URLs out of everything that is stored or shown."""
+"""Keeps secrets out of what is stored or shown. Of a URL, only the parts that are known to be safe are kept."""
 
 import os
 import re
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_plus
 
 from .errors import InputError
 
-VARIABLE = "FITGRAPH_DB_PASSWORD"
+_PREFIX = "FITGRAPH_DB_"
 _REFERENCE = re.compile(r"\$\{(\w+)\}")
-_AFTER_USER = re.compile(r"://[^/:\s]*:(.+)@")
-_AS_OPTION = re.compile(r"\b(?:password|passwd|pwd|secret|token)(?:=|%3D)([^&;]+)", re.IGNORECASE)
+_URL = re.compile(
+    r"""
+    (?P<scheme> [\w+:.${}-]+ :// )
+    (?: (?P<user> [^:/?;=]* ) (?: : (?P<password> .* ) )? @ )?
+    (?P<place> /[^?]* | [^?;=@]* )
+    (?: \? (?P<options> [^@]* ) )?
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_OPTION_BEFORE_AT = re.compile(r"[?;]\w+=.*@", re.DOTALL)
+_CONNECTION_STRING = re.compile(r"[?;\s]\w+\s*=")  # as in "host=db password=x"
+_SAFE_VALUE = re.compile(r"[\w .,+/:${}()\\-]*")
+# Options of the common drivers that say where or how to connect, and never who may.
+_SAFE_OPTIONS = frozenset({
+    "account", "application_name", "authentication", "authenticator", "cache", "catalog", "charset", "client_encoding",
+    "connect_timeout", "database", "dbname", "driver", "dsn", "encrypt", "host", "http_path", "immutable", "location",
+    "mode", "port", "protocol", "region", "role", "schema", "secure", "service", "service_name", "ssl", "ssl_ca",
+    "sslcert", "sslmode", "sslrootcert", "target_session_attrs", "timeout", "trusted_connection",
+    "trustservercertificate", "unix_socket", "uri", "user", "warehouse",
+})  # fmt: skip
 
 
-def _matches(url: str) -> list[re.Match[str]]:
-    if "://" not in url:
-        return []
-    found = [*_AFTER_USER.finditer(url), *_AS_OPTION.finditer(url)]
-    return [match for match in found if not _REFERENCE.fullmatch(match[1])]
+def _parts(url: str) -> re.Match[str] | None:
+    """None where nobody can tell where the login ends."""
+    return None if _OPTION_BEFORE_AT.search(url) else _URL.fullmatch(url)
 
 
-def passwords(url: str) -> list[str]:
-    return [match[1] for match in _matches(url)]
+def split_secrets(data: str) -> tuple[str, dict[str, str]]:
+    """`data` with a reference to a variable for each part that may be secret, and those variables' values."""
+    secrets: dict[str, str] = {}
+
+    def reference(name: str, value: str) -> str:
+        if not value or _REFERENCE.fullmatch(value):
+            return value
+        variable = _PREFIX + name.upper()
+        while secrets.setdefault(variable, value) != value:
+            variable += "_"
+        return f"${{{variable}}}"
+
+    def option(text: str) -> str:
+        if not (named := re.fullmatch(r"([\w.-]+)=(.*)", text, re.DOTALL)):
+            return reference("option", text)
+        name, value = named.groups()
+        if name.lower() in _SAFE_OPTIONS and _SAFE_VALUE.fullmatch(unquote_plus(value)):
+            return text
+        return name + "=" + reference(re.sub(r"\W", "_", name), value)
+
+    if "://" not in data:
+        is_secret = _CONNECTION_STRING.search(data) and not os.path.exists(data)  # noqa: PTH110  (Path's may raise)
+        return reference("url", data) if is_secret else data, secrets
+    if not (url := _parts(data)):
+        return reference("url", data), secrets
+    login = ""
+    if url["user"] is not None:
+        # A web address often has a token where a database has a user's name.
+        user = reference("user", url["user"]) if url["scheme"].startswith("http") else url["user"]
+        login = user + ("" if url["password"] is None else ":" + reference("password", url["password"])) + "@"
+    options = "" if url["options"] is None else "?" + "&".join(map(option, re.split(r"&(?=[\w.-]+=)", url["options"])))
+    return url["scheme"] + login + url["place"] + options, secrets
 
 
-def without_password(url: str) -> str:
-    """The URL with a reference to an environment variable where its password stood."""
-    while found := _matches(url):
-        url = f"{url[: found[0].start(1)]}${{{VARIABLE}}}{url[found[0].end(1) :]}"
-    return url
+def without_secrets(data: str) -> str:
+    return split_secrets(data)[0]
+
+
+def public_address(address: str) -> str:
+    """A server's address without its login and options."""
+    if "://" not in address:
+        return address
+    if not (url := _parts(address)):
+        return address.partition("://")[0] + "://..."
+    return url["scheme"] + url["place"]
+
+
+def without_urls(message: str) -> str:
+    """A message that quotes what was typed, up to where a URL's or a connection string's secrets could begin."""
+    return re.sub(r"(://|[?;\s]\w+=).*", r"\1...", message, flags=re.DOTALL)
 
 
 def expand(data: str) -> str:
@@ -41,10 +98,12 @@ def expand(data: str) -> str:
 
 def scrub(message: str, url: str) -> str:
     """A driver's message about the URL, with no secret in it."""
-    secrets = passwords(expand(url))
-    # A driver that misreads an unescaped @ quotes the password's tail as the host.
-    pieces = [piece for secret in secrets for piece in (secret, unquote(secret), *secret.split("@"))]
-    hidden = [*pieces, *(os.environ[name] for name in _REFERENCE.findall(url))]
-    for secret in sorted(filter(None, hidden), key=len, reverse=True):
-        message = message.replace(secret, "***")
+    secrets = [*split_secrets(expand(url))[1].values(), *(os.environ[name] for name in _REFERENCE.findall(url))]
+    secrets += [decode(secret) for secret in secrets for decode in (unquote, unquote_plus)]
+    # A driver quotes single settings of a connection string, and the tail of a password that has an unescaped @.
+    pieces = [piece for secret in secrets for piece in re.split(r"[@;&=:/?\s{}]", secret)]
+    for secret in sorted(filter(None, {*secrets, *pieces}), key=len, reverse=True):
+        # A short one would also turn up inside ordinary words.
+        pattern = re.escape(secret) if len(secret) > 3 else rf"(?<!\w){re.escape(secret)}(?!\w)"
+        message = re.sub(pattern, "***", message)
     return message

@@ -1,7 +1,6 @@
 """Predictions for a new table, which is read the way that the training table was."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from .model.frames import match_columns
 from .report.spreadsheet import write_csv
 from .settings import Settings
 from .tables.kinds import ColumnReader
-from .tables.read import read_table
+from .tables.read import is_part_of_data, read_table
 
 _WRITERS = (".csv", ".tsv", ".parquet", ".jsonl")
 
@@ -48,17 +47,18 @@ def predict_table(model: Any, settings: Settings) -> tuple[pd.DataFrame, list[Fi
     return predictions, findings
 
 
-def check_output(path: Path, data: str) -> None:
+def check_output(path: Path, data: str | None) -> None:
     if path.suffix.lower() not in _WRITERS:
         raise InputError(f"--out must end in one of {listing(_WRITERS)}.")
-    if path.is_dir() or (path.exists() and Path(data).exists() and path.samefile(data)):
+    if path.is_dir() or is_part_of_data(path, data):
         raise InputError(f"--out {path} is a folder or the data itself; choose another file.")
 
 
 def write_predictions(predictions: pd.DataFrame, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent, prefix=".fitgraph-") as temporary:
-        draft, suffix = Path(temporary, "predictions"), path.suffix.lower()
+    # Always the same name, so that the next attempt takes over what a kill leaves.
+    draft, suffix = path.with_name(f".{path.name}.fitgraph-draft"), path.suffix.lower()
+    try:
         if suffix == ".parquet":
             predictions.to_parquet(draft)
         elif suffix == ".jsonl":
@@ -66,3 +66,5 @@ def write_predictions(predictions: pd.DataFrame, path: Path) -> None:
         else:
             write_csv(predictions, draft, "\t" if suffix == ".tsv" else ",")
         draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -2,13 +2,16 @@
 
 import hashlib
 import json
+import pickle
+import pickletools
 import re
 import shutil
 import sys
-from functools import cache
-from importlib import import_module
+from functools import cache, partial
 from importlib.metadata import packages_distributions, version
+from io import BytesIO
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -17,11 +20,14 @@ from .errors import InputError
 from .families.own import Own
 from .families.registry import FAMILIES
 from .formats import refuse_newer
+from .model import loader
 from .model.estimator import Model
+from .model_format_1 import migrated
 
-FORMAT = 1
+FORMAT = 2
 DESCRIPTION = "fitgraph.json"
 _LIBRARY = Path(__file__).parent
+_FIRST_PYTHON = "3.11"  # the only one on which format 1 was tested
 _ALWAYS = ("cloudpickle", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 
 
@@ -67,20 +73,36 @@ def requirements(model: Model) -> list[str]:
     return [f"{name}=={version(name).split('+')[0]}" for name in sorted(names)]
 
 
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    holds_code = False
+
+    def reducer_override(self, value: Any) -> Any:
+        self.holds_code |= isinstance(value, CodeType)
+        return super().reducer_override(value)
+
+
+def _python_check() -> bytes:
+    """The start of a pickle that refuses another Python, and goes on with whatever pickle follows it."""
+    check = pickletools.optimize(pickle.dumps(loader.PythonCheck(), protocol=2))
+    return check.removesuffix(pickle.STOP) + pickle.POP
+
+
 def write_pickle(model: Model, path: Path) -> None:
     # The user's own classes, from a file beside their configuration, travel inside the pickle.
     local = [sys.modules[name] for name in _modules(model) if name in sys.modules and not _distributions(name)]
     for module in local:
         cloudpickle.register_pickle_by_value(module)
     try:
-        path.write_bytes(cloudpickle.dumps(model))
+        pickler = _Pickler(stored := BytesIO())
+        pickler.dump(model)
+        path.write_bytes((_python_check() if pickler.holds_code else b"") + stored.getvalue())
     finally:
         for module in local:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def describe(folder: Path, pickle: str) -> None:
-    description = {"format": FORMAT, "package": package_name(), "pickle": pickle}
+def describe(folder: Path, pickled: str) -> None:
+    description = {"format": FORMAT, "package": package_name(), "pickle": pickled}
     (folder / DESCRIPTION).write_text(json.dumps(description), encoding="utf-8")
 
 
@@ -91,19 +113,44 @@ def save_plain_model(model: Model, folder: Path) -> None:
     describe(folder, "model.pkl")
 
 
-def load_model(folder: Path) -> Any:
+def load_model(folder: Path, with_todays_code: bool = False) -> Any:
     """The model in a run's `model` folder. Like any pickle it runs code, so load only what you trust."""
     folder = folder / "model" if (folder / "model" / DESCRIPTION).is_file() else folder
     if not (folder / DESCRIPTION).is_file():
         raise InputError(f"{folder} is no fitgraph model; name the model folder of a run.")
-    description = json.loads((folder / DESCRIPTION).read_bytes())
-    refuse_newer(description["format"], FORMAT, f"The model in {folder}")
-    if not re.fullmatch(r"fitgraph_model_\w+", description["package"]):
-        raise InputError(f"{folder / DESCRIPTION} is damaged.")
     sys.path.insert(0, code := str(folder.resolve() / "code"))
     writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        return import_module(f"{description['package']}.model.loader").load(folder / description["pickle"])
+        return _load(folder, with_todays_code)
+    except Exception as error:  # a damaged pickle can raise anything, and so can the user's estimator
+        if isinstance(error, InputError) or type(error).__name__ == "InputError":  # the model's copy has its own
+            raise InputError(str(error)) from None
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:150]
+        raise InputError(
+            f"The model cannot be loaded here ({cause}); restore its files, install the versions in its "
+            "requirements.txt, or select it again."
+        ) from None
     finally:
         sys.path.remove(code)
         sys.dont_write_bytecode = writes
+
+
+def _load(folder: Path, with_todays_code: bool) -> Any:
+    description = json.loads((folder / DESCRIPTION).read_bytes())
+    refuse_newer(description["format"], FORMAT, f"The model in {folder}")
+    if not re.fullmatch(r"fitgraph_model_\w+", description["package"]):
+        raise ValueError(f"{DESCRIPTION} is damaged")
+    path, package = folder / description["pickle"], "fitgraph" if with_todays_code else description["package"]
+    if description["format"] == FORMAT:
+        return loader.load(path, package)
+    if b"_make_function" in path.read_bytes():  # cloudpickle's mark on compiled code
+        loader.require_python(_python_of_format_1(folder))
+    return migrated(partial(loader.load, path, package))
+
+
+def _python_of_format_1(folder: Path) -> str:
+    """The model did not note it, but MLflow's description and the run's result did."""
+    for path in filter(Path.is_file, (folder / "MLmodel", folder.resolve().parent / "result.json")):
+        if found := re.search(r'python(?:_version|"): \W?(\d+\.\d+)', path.read_text(encoding="utf-8")):
+            return found[1]
+    return _FIRST_PYTHON

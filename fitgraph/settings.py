@@ -16,8 +16,9 @@ from pydantic import (
     model_validator,
 )
 
+from . import limits
 from .errors import InputError, suggestion
-from .passwords import without_password
+from .passwords import without_secrets, without_urls
 
 Kind = Literal["number", "category", "boolean", "date", "identifier", "text"]
 Task = Literal["regression", "binary", "multiclass"]
@@ -34,6 +35,15 @@ def _one_or_many(value: Any) -> Any:
 def _false_as_typed(value: Any) -> Any:
     """A flag's value is text."""
     return False if isinstance(value, str) and value.lower() == "false" else value
+
+
+def _read_exponents(value: Any) -> Any:
+    """YAML 1.1, in which prefect.yaml is read, leaves 1e-4 as text."""
+    if type(value) is dict:
+        return {name: _read_exponents(item) for name, item in value.items()}
+    if type(value) is list:
+        return [_read_exponents(item) for item in value]
+    return float(value) if isinstance(value, str) and re.fullmatch(r"[+-]?\d*\.?\d+[eE][+-]?\d+", value) else value
 
 
 Columns = Annotated[list[str], BeforeValidator(_one_or_many, list[str] | str)]
@@ -119,7 +129,9 @@ class Settings(_Strict):
         None, "A list of names, or name to {parameter: value, list or {low, high}} (those that suit)."
     )
     augment: Augment | None = _setting(None, "{noise, function}, applied to training rows only.")
-    trials: int | None = _setting(None, "Trials for each family and study (set by the table's size).", ge=1)
+    trials: int | None = _setting(
+        None, "Trials for each family and study (set by the table's size).", ge=1, le=limits.TRIALS
+    )
     time_limit: float | None = _setting(None, "Seconds for the whole selection.", gt=0)
     rule: Literal["best", "one_se"] = _setting(
         "best", "one_se takes the simplest model within one standard error of the best."
@@ -133,7 +145,7 @@ class Settings(_Strict):
     diagnose: bool = _setting(True, "Learning curves, verdict and advice.")
 
     seed: int = _setting(0, "Seed of every random choice.", ge=0, lt=2**31)
-    jobs: int | None = _setting(None, "Threads to use (all cores).", ge=1)
+    jobs: int | None = _setting(None, "Threads to use (all cores).", ge=1, le=limits.THREADS)
     dask: str | None = _setting(None, "Address of a Dask scheduler that runs the fits.")
     schedule: Schedule | None = _setting(None, "{cron, timezone}, or {interval} in seconds.")
 
@@ -141,6 +153,11 @@ class Settings(_Strict):
     @classmethod
     def _path_as_text(cls, value: Any) -> Any:
         return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+    @field_validator("costs", "augment", mode="before")
+    @classmethod
+    def _exponents_as_numbers(cls, value: Any) -> Any:
+        return _read_exponents(value)
 
     @field_validator("jobs", mode="before")
     @classmethod
@@ -150,7 +167,7 @@ class Settings(_Strict):
     @field_validator("families", mode="before", json_schema_input_type=dict[str, Any] | list[Any] | str | None)
     @classmethod
     def _families_by_name(cls, value: Any) -> Any:
-        value = _one_or_many(value)
+        value = _read_exponents(_one_or_many(value))
         if isinstance(value, list | tuple):
             entries = [item if isinstance(item, Mapping) else {str(item): {}} for item in value]
             value = {name: space for entry in entries for name, space in entry.items()}
@@ -165,6 +182,8 @@ class Settings(_Strict):
     def _registrable(cls, name: str | None) -> str | None:
         if name is not None and (not name.strip() or len(name) > 200 or re.search(r"[/:@\\\x00-\x1f]", name)):
             raise ValueError("A name has 1 to 200 characters, none of them / \\ : or @")
+        if name is not None and (name == "." or name.startswith("..")):
+            raise ValueError("MLflow's registry would take it for a path; start it with a letter")
         return name
 
     @model_validator(mode="after")
@@ -193,15 +212,15 @@ class Settings(_Strict):
         return self
 
     @field_serializer("data")
-    def _hide_password(self, data: str | None) -> str | None:
-        return data and without_password(data)
+    def _hide_secrets(self, data: str | None) -> str | None:
+        return data and without_secrets(data)
 
     @field_serializer("families", "augment", "positive", "costs", when_used="json")
     def _describe_objects(self, value: Any) -> Any:
         return plain(value.model_dump(exclude_none=True) if isinstance(value, BaseModel) else value)
 
     def stored(self) -> dict[str, Any]:
-        """The settings as JSON values, with no password."""
+        """The settings as JSON values, with no secret."""
         return self.model_dump(mode="json", exclude_none=True)
 
     @property
@@ -230,6 +249,7 @@ def plain(value: Any) -> Any:
 
 def make_settings(values: Mapping[str, Any]) -> Settings:
     """Validated settings, or an InputError of one sentence."""
+    limits.refuse_sprawl(values, "A setting")
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
@@ -244,5 +264,5 @@ def make_settings(values: Mapping[str, Any]) -> Settings:
         raise InputError("No target is set: name the column to predict, as in --target Price.")
     if not where:
         raise InputError(f"The settings conflict: {reason}.")
-    given = without_password(repr(problem["input"]))[:80]
+    given = without_urls(repr(problem["input"]))[:80]
     raise InputError(f"Setting {name!r} cannot be {given}: {reason[0].lower()}{reason[1:]}.")

@@ -6,13 +6,26 @@ from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, SequenceNode
 
+from . import limits
 from .errors import InputError
+from .passwords import without_secrets
 
 
 def parse_yaml(text: str | bytes, source: str) -> Any:
+    if len(text) > limits.SETTINGS_BYTES:
+        raise InputError(f"{source} is past the limit of {limits.SETTINGS_BYTES // 2**20} MiB for settings.")
     try:
+        # Aliases are still shared among the nodes, and cost nothing until values are made of them.
+        limits.refuse_sprawl(YAML(typ="safe", pure=True).compose(text), source, _nodes_in)
         return YAML(typ="safe", pure=True).load(text)
+    except InputError:
+        raise
+    except RecursionError:
+        raise limits.too_deep(source) from None
+    except (ValueError, TypeError):
+        raise InputError(f"{source} has an impossible date, number or key; put it in quotes.") from None
     except MarkedYAMLError as error:
         # The library's own message quotes the line, which may hold a password.
         line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
@@ -24,9 +37,16 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
         raise InputError(f"{source} is not valid YAML; save it as UTF-8 text.") from None
 
 
+def _nodes_in(node: Any) -> list[Any]:
+    if isinstance(node, MappingNode):
+        return [part for pair in node.value for part in pair]
+    return list(node.value) if isinstance(node, SequenceNode) else []
+
+
 def read_settings_file(path: Path) -> dict[str, Any]:
     try:
-        values = parse_yaml(path.read_bytes(), str(path))
+        with path.open("rb") as file:
+            values = parse_yaml(file.read(limits.SETTINGS_BYTES + 1), str(path))
     except OSError as error:
         raise InputError(f"Cannot read the configuration {path}: {error.strerror}.") from None
     if not isinstance(values, dict):
@@ -42,7 +62,8 @@ def anchored(data: str, folder: Path) -> str:
         return "sqlite:///" + anchored(data.removeprefix("sqlite:///"), folder)
     if "://" in data or data.startswith(("${", "example:")):
         return data
-    return str((folder / Path(data).expanduser()).resolve())
+    path = str((folder / Path(data).expanduser()).resolve())
+    return path if without_secrets(path) == path else data
 
 
 def to_yaml(values: Any, inline: bool = False) -> str:

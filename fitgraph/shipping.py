@@ -22,10 +22,10 @@ from .scoring.scorer import Scorer
 from .search.augment import as_positions
 from .search.choice import Choice
 from .search.requests import imported, own_family
-from .search.runners import quiet_single_threads
 from .search.schedule import unwatched
 from .search.session import Session
 from .search.space import Candidate
+from .search.threads import quiet_single_threads
 from .search.trial import truth_of
 from .search.workspace import Job, Workspace
 from .settings import plain

@@ -2,25 +2,27 @@
 
 import io
 import os
-import signal
 import sys
 import traceback
 from argparse import Namespace
 from importlib.resources import files
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
-from ..errors import InputError, SearchError, ServiceError, describe_failure, suggestion
-from ..passwords import VARIABLE, passwords, without_password
+from ..errors import InputError, SearchError, ServiceError, describe_failure, is_disk_full, listing, suggestion
+from ..passwords import expand, split_secrets
 from ..settings import Settings, make_settings
+from . import stopping
 from .flags import given_settings, parse
+
+_EXPLAINED = (InputError, SearchError, ServiceError, OSError, MemoryError)  # one sentence says it all
 
 
 def _settings(values: dict[str, Any]) -> Settings:
-    """With any password moved to the environment, where no parameter or log can show it."""
-    if isinstance(data := values.get("data"), str) and (found := passwords(data)):
-        os.environ[VARIABLE], values["data"] = found[0], without_password(data)
+    """With any secrets moved to the environment, where no parameter or log can show them."""
+    if isinstance(values.get("data"), str):
+        values["data"], secrets = split_secrets(values["data"])
+        os.environ.update({variable: expand(secret) for variable, secret in secrets.items()})
     return make_settings(values)
 
 
@@ -44,19 +46,23 @@ def _example(parsed: Namespace) -> None:
         _run(parsed, configs[parsed.example])
 
 
+def _load(model: str, with_todays_code: bool = False) -> Any:
+    if model.startswith("models:/"):
+        from ..tasks.registry import load_registered
+
+        return load_registered(model, with_todays_code)
+    from ..saved_model import load_model
+
+    return load_model(Path(model).expanduser(), with_todays_code)
+
+
 def _predict(parsed: Namespace) -> None:
     from ..predicting import check_output, predict_table, write_predictions
     from ..report.words import printable
-    from ..saved_model import load_model
 
-    settings, out = _settings(given_settings(parsed) | {"target": ""}), Path(parsed.out)
-    check_output(out, parsed.source)
-    if parsed.model.startswith("models:/"):
-        from ..tasks.registry import load_registered
-
-        model = load_registered(parsed.model)
-    else:
-        model = load_model(Path(parsed.model))
+    settings, out = _settings(given_settings(parsed) | {"target": ""}), Path(parsed.out).expanduser()
+    check_output(out, settings.data)
+    model = _load(parsed.model)
     try:
         predictions, findings = predict_table(model, settings)
     except ValueError as error:  # the model's own copy of the code has its own InputError
@@ -82,6 +88,30 @@ def _promote(parsed: Namespace) -> None:
     print(promote_by_hand(parsed.model, parsed.version, parsed.pin))
 
 
+def _prune(parsed: Namespace) -> None:
+    from ..tasks.pruning import prune
+
+    print(prune(parsed.experiment, parsed.keep_last))
+
+
+def _restore(parsed: Namespace) -> None:
+    from ..tasks.tracker import Tracker
+
+    tracker = Tracker()
+    if not (restored := tracker.persist(lambda: tracker.restore(parsed.experiment))):
+        raise InputError(f"No MLflow experiment of the name {parsed.experiment!r} is deleted.")
+    print(f"Restored {listing(restored)}.")
+
+
+def _upgrade(parsed: Namespace) -> None:
+    from ..tasks.models import save_mlflow_model
+
+    if (out := Path(parsed.out).expanduser()).exists():
+        raise InputError(f"{out} exists; name a new folder for the upgraded model.")
+    save_mlflow_model(_load(parsed.model, with_todays_code=True), out)
+    print(f"Wrote the model to {out}")
+
+
 def _ui(parsed: Namespace) -> None:
     from .ui import serve_ui
 
@@ -94,6 +124,9 @@ _COMMANDS = {
     "predict": _predict,
     "schedule": _schedule,
     "promote": _promote,
+    "prune": _prune,
+    "restore": _restore,
+    "upgrade": _upgrade,
     "ui": _ui,
 }
 
@@ -103,31 +136,26 @@ def execute(arguments: list[str]) -> int:
     try:
         parsed = parse(arguments)
         _COMMANDS[parsed.command](parsed)
-    except KeyboardInterrupt:
-        print("fitgraph: stopped.", file=sys.stderr)
-        return 1
-    except Exception as error:
+    except BaseException as error:
+        if isinstance(error, KeyboardInterrupt) or stopping.requested.is_set():
+            print("fitgraph: stopped.", file=sys.stderr)
+            return 1
+        if not isinstance(error, Exception):
+            raise
         from ..report.words import printable
 
-        if not isinstance(error, InputError | SearchError | ServiceError | OSError) and "disk is full" not in str(
-            error
-        ):
+        if not isinstance(error, _EXPLAINED) and not is_disk_full(error):
             traceback.print_exc()
         print(f"fitgraph: {printable(describe_failure(error))}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     return 0
 
 
-def _interrupt(number: int, frame: FrameType | None) -> None:
-    raise KeyboardInterrupt
-
-
 def main() -> None:
+    stopping.listen()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _interrupt)
     status = execute(sys.argv[1:])
     sys.stdout.flush()
     sys.stderr.flush()

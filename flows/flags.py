@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ..errors import InputError, suggestion
-from ..passwords import without_password
+from ..passwords import without_urls
 from ..settings import Settings
 from ..settings_file import anchored, parse_yaml, read_settings_file
 
@@ -21,9 +21,8 @@ class _Parser(argparse.ArgumentParser):
         super().__init__(allow_abbrev=False, **options)
 
     def error(self, message: str) -> NoReturn:
-        raise InputError(
-            f"{without_password(message)[0].upper()}{without_password(message)[1:]}; see {self.prog} --help."
-        )
+        message = without_urls(message)
+        raise InputError(f"{message[0].upper()}{message[1:]}; see {self.prog} --help.")
 
 
 def _add_settings(parser: argparse.ArgumentParser, names: Any) -> None:
@@ -66,6 +65,14 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     promote.add_argument("model", metavar="NAME")
     promote.add_argument("version", metavar="VERSION")
     promote.add_argument("--pin", action="store_true", help="runs never move a pinned champion")
+    prune = commands.add_parser("prune", help="erase old runs, but not the ledger, the looks or aliased versions")
+    prune.add_argument("experiment", metavar="NAME")
+    prune.add_argument("--keep-last", type=int, required=True, metavar="N", help="how many of the latest runs stay")
+    restore = commands.add_parser("restore", help="bring back a name's deleted MLflow experiments")
+    restore.add_argument("experiment", metavar="NAME")
+    upgrade = commands.add_parser("upgrade", help="save a stored model again, for today's libraries")
+    upgrade.add_argument("model", metavar="MODEL", help="a run's model folder, or models:/NAME@champion")
+    upgrade.add_argument("--out", metavar="DIR", required=True)
     commands.add_parser("ui", help="serve the MLflow UI on this machine").add_argument("--port", type=int)
 
     parsed, unknown = parser.parse_known_args(arguments)

@@ -1,64 +1,156 @@
-"""Prefect's API for one command: the user's own where it is configured, else a local one."""
+"""Prefect's API for one command: the user's own where it is configured, else a local one behind a login."""
 
 import os
+import secrets
 import subprocess
-import sys
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
 from ..errors import ServiceError
-from ..tasks.environment import home
+from ..passwords import public_address, scrub
+from ..tasks import sqlite_files
+from ..tasks.environment import home, private_home
+from ..tasks.failures import is_untrusted
+from .children import start_script
 
 UI_PORT = 4200
+_REMEDY = "it holds only Prefect's history and alerts, so restore it or delete it"
+_answering: set[str] = set()  # the API's addresses that need no further check
+_until_exit = ExitStack()
+
+
+def login_file() -> Path:
+    return home() / "prefect" / "login"
+
+
+def is_configured() -> bool:
+    from prefect.settings import get_current_settings
+
+    return bool(get_current_settings().api.url)
 
 
 @contextmanager
 def prefect_api(meanwhile: Callable[[], object], with_scheduler: bool = False) -> Iterator[str]:
     """Yields the UI's address, if there is one. `meanwhile` runs while the server starts."""
-    (folder := home() / "prefect").mkdir(parents=True, exist_ok=True)
-    from prefect.settings import PREFECT_API_URL, PREFECT_UI_URL, get_current_settings, temporary_settings
+    private_home()  # before Prefect is imported, which would make it
+    from prefect.settings import PREFECT_UI_URL, temporary_settings
 
-    if get_current_settings().api.url:
-        meanwhile()
-        yield get_current_settings().ui_url or ""
-        return
-    migrated = folder / f"migrated-{version('prefect')}"
-    with ExitStack() as running:
-        with ExitStack() as starting:
-            if not migrated.exists():  # two first starts would race through the migrations
-                starting.enter_context(FileLock(folder / "start.lock"))
-            address = running.enter_context(_server(folder, with_scheduler, migrated.exists()))
-            meanwhile()
-            _wait_for(address, folder)
-            migrated.touch()
-        ui = address if with_scheduler else ""
-        with temporary_settings({PREFECT_API_URL: f"{address}/api", PREFECT_UI_URL: ui}):
-            yield ui
+    server = _configured_server(meanwhile) if is_configured() else _local_server(meanwhile, with_scheduler)
+    with server as settings, temporary_settings(settings):
+        yield settings[PREFECT_UI_URL]
 
 
 @contextmanager
-def _server(folder: Path, with_scheduler: bool, migrated: bool) -> Iterator[str]:
+def lasting_prefect_api() -> Iterator[None]:
+    """For a flow that is called from Python. A local server then stays for the next call."""
+    from prefect.settings import temporary_settings
+
+    with temporary_settings({} if is_configured() else _lasting_server(home())), prefect_api(lambda: None):
+        yield
+
+
+@cache
+def _lasting_server(of_home: Path) -> dict[Any, str]:
+    return _until_exit.enter_context(_local_server(lambda: None, with_scheduler=False))
+
+
+@contextmanager
+def _configured_server(meanwhile: Callable[[], object]) -> Iterator[dict[Any, str]]:
+    from prefect.settings import PREFECT_UI_URL, get_current_settings
+
+    settings = get_current_settings()
+    if (url := str(settings.api.url)) not in _answering:
+        _check(url)
+    meanwhile()
+    yield {PREFECT_UI_URL: public_address(settings.ui_url or "")}
+
+
+def _check(url: str) -> None:
+    from prefect import get_client
+
+    try:
+        with get_client(sync_client=True) as client:
+            client.read_flows(limit=1)
+    except Exception as error:  # its own messages quote the URL, with any login
+        cause = scrub(str(error.__cause__ or error), url).split("\n")[0][:200]
+        problem = f"cannot be used ({cause}); check it, PREFECT_API_URL and your login"
+        if is_untrusted(error):
+            problem = (
+                "has a certificate that is not trusted; set PREFECT_API_SSL_CERT_FILE to the file of its authority"
+            )
+        raise ServiceError(f"Prefect at {public_address(url)} {problem}.") from None
+    _answering.add(url)
+
+
+@contextmanager
+def _local_server(meanwhile: Callable[[], object], with_scheduler: bool) -> Iterator[dict[Any, str]]:
+    from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, PREFECT_UI_URL
+
+    (folder := private_home() / "prefect").mkdir(exist_ok=True)
+    database = folder / "prefect.db"
+    with ExitStack() as running:
+        with FileLock(folder / "start.lock") as lock:  # two first starts would race through the migrations
+            login = _login()
+            if migrated := _prepare(database):
+                lock.release()
+            address = running.enter_context(_server(folder, login, with_scheduler, migrated))
+            meanwhile()
+            _wait_for(address, folder)
+            if not migrated:
+                with sqlite_files.opened(database, _REMEDY) as opened:
+                    opened.execute(f"pragma user_version = {_migration_mark()}")
+        _answering.add(api := f"{address}/api")
+        yield {PREFECT_API_URL: api, PREFECT_API_AUTH_STRING: login, PREFECT_UI_URL: address if with_scheduler else ""}
+
+
+def _login() -> str:
+    path = login_file()
+    if not path.exists() or not path.read_text(encoding="utf-8").strip():
+        path.touch(mode=0o600)
+        path.write_text(f"fitgraph:{secrets.token_urlsafe()}\n", encoding="utf-8")
+    return path.read_text(encoding="utf-8").strip()
+
+
+def _migration_mark() -> int:
+    """Stands in the database itself, so that it goes when that does. It saves a second at each start."""
+    return zlib.crc32(version("prefect").encode()) >> 1
+
+
+def _prepare(database: Path) -> bool:
+    """Whether the database is migrated. One whose making was interrupted cannot be, and is deleted."""
+    with sqlite_files.opened(database, _REMEDY) as opened:
+        (mark,) = opened.execute("pragma user_version").fetchone()
+        is_finished = bool(mark) and "flow" in sqlite_files.tables(opened)
+        is_used = sqlite_files.has_rows(opened, "flow")
+    if not is_finished and not is_used:
+        sqlite_files.delete(database)
+    return is_finished and mark == _migration_mark()
+
+
+@contextmanager
+def _server(folder: Path, login: str, with_scheduler: bool, migrated: bool) -> Iterator[str]:
     environment = os.environ | {
         "PREFECT_HOME": str(folder),
+        "PREFECT_SERVER_API_AUTH_STRING": login,
+        "PREFECT_API_AUTH_STRING": login,
         "PREFECT_SERVER_UI_ENABLED": str(with_scheduler),
         "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": str(not migrated),
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(with_scheduler),
+        # In memory, a reboot would forget a run's lease, while the database kept its slot taken.
+        "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
     }
     arguments = ["full", str(UI_PORT)] if with_scheduler else ["ephemeral", "0"]
-    # -P keeps the user's folder off its import path. In its own session, Ctrl-C reaches it only
-    # through us, after the run's last state is written.
-    command = [sys.executable, "-P", str(Path(__file__).with_name("server_process.py")), *arguments]
     with (
         (folder / "server.log").open("w") as log,
-        subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, env=environment, text=True,
-            start_new_session=True, creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        ) as process,
-    ):  # fmt: skip
+        start_script("server_process.py", arguments, environment, stdout=subprocess.PIPE, stderr=log) as process,
+    ):
         assert process.stdout
         yield f"http://{process.stdout.readline().strip()}"
 
@@ -71,5 +163,5 @@ def _wait_for(address: str, folder: Path) -> None:
         httpx.get(f"{address}/api/health", timeout=180, trust_env=False).raise_for_status()
     except httpx.HTTPError:
         log = folder / "server.log"
-        last = log.read_text(errors="replace").strip().splitlines()[-3:]
-        raise ServiceError(f"The local Prefect server did not start; see {log}. {' '.join(last)}") from None
+        message = f"The local Prefect server did not start; see {log}, and if that blames prefect.db, {_REMEDY}."
+        raise ServiceError(message) from None

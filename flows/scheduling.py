@@ -1,13 +1,23 @@
 """`fitgraph schedule`: serves the flow as a Prefect deployment."""
 
-from contextlib import suppress
+import asyncio
+import tempfile
+from contextlib import AbstractContextManager, suppress
 from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from filelock import Timeout
 
 from ..errors import InputError
 from ..naming import file_name, run_name
 from ..search.requests import make_requests
 from ..settings import Settings
-from .prefect_server import prefect_api
+from ..tasks.environment import lock_of
+from ..tasks.scratch import scratch
+from .prefect_server import is_configured, login_file, prefect_api
+
+_HANDOVER_SECONDS = 10  # for a schedule that is just shutting down
 
 
 def serve(settings: Settings) -> None:
@@ -26,20 +36,42 @@ def serve(settings: Settings) -> None:
     except (ValueError, KeyError) as error:
         raise InputError(f"schedule cannot be used: {error}".rstrip(".") + ".") from None
 
-    with prefect_api(_check_mlflow, with_scheduler=True) as ui, suppress(KeyboardInterrupt):
+    name, is_local = run_name(settings), not is_configured()
+    with (
+        _sole_server(name),
+        scratch() as temporary,
+        prefect_api(_check_mlflow, with_scheduler=True) as ui,
+        suppress(KeyboardInterrupt),
+    ):
+        from prefect.runner import Runner
+
+        from .dead_runs import restart_dead_runs
         from .select_model import select_model
 
-        name = run_name(settings)
-        print(f"Serving {name}; Prefect's UI is at {ui}. Stop with Ctrl-C.", flush=True)
-        select_model.serve(
+        tempfile.tempdir = str(temporary)  # where Prefect's runner makes a folder
+        runner = Runner(name=file_name(name), pause_on_shutdown=True)
+        deployment_id = runner.add_flow(
+            select_model,
             name=file_name(name),
             schedule=clock,
             parameters={"settings": settings.stored()},
             # A night that runs long makes the next one give way, rather than queue up behind it.
-            global_limit=ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW),
+            concurrency_limit=ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW),
             entrypoint_type=EntrypointType.MODULE_PATH,
-            print_starting_message=False,
         )
+        assert isinstance(deployment_id, UUID)
+        restart_dead_runs(deployment_id)
+        login = f" Log in with the line in {login_file()}." if is_local else ""
+        print(f"Serving {name}; Prefect's UI is at {ui}.{login} Stop with Ctrl-C.", flush=True)
+        asyncio.run(runner.start())
+
+
+def _sole_server(name: str) -> AbstractContextManager[Any]:
+    """A second one would take the first one's run for a dead one."""
+    try:
+        return lock_of("schedule", file_name(name)).acquire(timeout=_HANDOVER_SECONDS)
+    except Timeout:
+        raise InputError(f"{name} is already being served from this home; stop that schedule first.") from None
 
 
 def _check_timezone(name: str | None) -> None:

@@ -1,22 +1,26 @@
 """The main flow: the whole method on one screen."""
 
+from pathlib import Path
 from typing import Any
 
 from prefect import flow
 from prefect.logging import get_run_logger
 
-from fitgraph.flows.parameters import storing_no_password
+from fitgraph.flows.guarded_flow import guarded
+from fitgraph.report.folder import check_destination
 from fitgraph.result import Result
 from fitgraph.settings import Settings
 from fitgraph.tasks import steps
 from fitgraph.tasks.run import tracked
 
 
-@storing_no_password
+@guarded
 @flow(name="fitgraph", persist_result=False)
 def select_model(settings: Settings, out: str | None = None, renew_test: bool = False) -> dict[str, Any]:
     """Chooses a model, estimates its error honestly, and publishes both. Returns what result.json holds."""
     with tracked(settings) as run:
+        if out:
+            check_destination(Path(out), settings.data)
         problem = steps.read(run, renew_test)
         if not renew_test and run.skips(problem):
             get_run_logger().info("Skipped: the data, settings and code are unchanged.")

@@ -15,6 +15,8 @@ def main(kind: str, port: str) -> None:
     print(address, flush=True)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     os.environ["PREFECT_API_URL"] = f"http://{address}/api"
+    own_origins = f"http://{address},http://{address.replace('127.0.0.1', 'localhost')}"
+    os.environ["PREFECT_SERVER_CORS_ALLOWED_ORIGINS"] = own_origins
     threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start()
 
     import uvicorn

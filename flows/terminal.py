@@ -1,6 +1,7 @@
 """`fitgraph run` in a terminal: check the input, start the flow, show progress, then the summary."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -20,6 +21,7 @@ from ..report.summary import labelled, summary_lines
 from ..report.words import printable
 from ..settings import Settings
 from .prefect_server import prefect_api
+from .stopping import stop_if_requested
 
 _STYLES = {
     "Warning": "bold red",
@@ -36,7 +38,7 @@ def run_in_terminal(settings: Settings, out: str | None, renew_test: bool) -> No
     os.environ.setdefault("PREFECT_LOGGING_INTERNAL_LEVEL", "CRITICAL")
     stamp = f"{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3]
     folder = Path(out).expanduser() if out else Path("fitgraph-runs", file_name(run_name(settings)), stamp)
-    check_destination(folder)
+    check_destination(folder, settings.data)
     with _progress_bar() as show:
         show("read", 0.0)
         plan = _checked_plan(settings, renew_test)
@@ -45,7 +47,8 @@ def run_in_terminal(settings: Settings, out: str | None, renew_test: bool) -> No
             from ..tasks import step, steps
             from .select_model import select_model
 
-            step.progress.set(show)
+            step.progress.set(_announcing(show))
+            step.warnings.set(lambda text: print(f"Warning: {printable(text)}", file=sys.stderr))
             steps.checked_plan.set(plan)
             try:
                 record = select_model(settings, str(folder.resolve()), renew_test)
@@ -62,6 +65,20 @@ def _checked_plan(settings: Settings, renew_test: bool) -> Plan | None:
         if settings.is_named and not renew_test:
             return None
         raise
+
+
+def _announcing(show: Callable[[str, float], None]) -> Callable[[str, float], None]:
+    """Where there is no terminal for the bar, each step gets a line for the log."""
+    announced: set[str] = set()
+
+    def announce(name: str, share: float) -> None:
+        stop_if_requested()
+        show(name, share)
+        if name not in announced and not sys.stderr.isatty():
+            announced.add(name)
+            print(f"{datetime.now():%H:%M:%S} {name}", file=sys.stderr, flush=True)
+
+    return announce
 
 
 def _warm_up() -> None:

@@ -6,11 +6,11 @@ import subprocess
 import sys
 from contextlib import suppress
 
-import psutil
-
 from ..errors import InputError, ServiceError
 from ..tasks.environment import home
+from ..tasks.scratch import scratch
 from ..tasks.tracker import UI_PORT, Tracker
+from .children import start_script
 
 
 def serve_ui(port: int | None) -> None:
@@ -18,23 +18,13 @@ def serve_ui(port: int | None) -> None:
     if tracker.is_server:
         print(f"Your MLflow server has the UI: {tracker.link('experiments')}")
         return
+    if not tracker.link("experiments"):
+        raise InputError("The store in MLFLOW_TRACKING_URI has a UI of its own; open that.")
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except (OSError, OverflowError):
         raise InputError(f"Port {port} is not free; choose another with --port.") from None
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
+    server = [sys.executable, "-P", "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port)]
     environment = os.environ | {
         "MLFLOW_BACKEND_STORE_URI": tracker.uri,  # not an argument, which every user could read
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
@@ -42,20 +32,12 @@ def serve_ui(port: int | None) -> None:
     print(
         f"The MLflow UI is starting at http://127.0.0.1:{port}/#/experiments?workflowType=machine_learning", flush=True
     )
-    with (home() / "ui.log").open("w") as log, suppress(KeyboardInterrupt):
-        server = psutil.Popen(command, env=environment, cwd=home(), stdout=log, stderr=subprocess.STDOUT)
+    with scratch() as temporary, (home() / "ui.log").open("w") as log, suppress(KeyboardInterrupt):
+        environment["TMPDIR"] = str(temporary)
+        options = {"cwd": home(), "stdout": log, "stderr": subprocess.STDOUT}
+        supervisor = start_script("supervisor.py", [*server, "--workers", "1"], environment, **options)
         try:
-            server.wait()
+            supervisor.wait()
         finally:
-            _end(server)
+            supervisor.communicate()  # closes its input, and waits for it
         raise ServiceError(f"The MLflow UI stopped; see {log.name}.")
-
-
-def _end(server: psutil.Process) -> None:
-    with suppress(psutil.NoSuchProcess):
-        family = [server, *server.children(recursive=True)]
-        for process in family:
-            with suppress(psutil.NoSuchProcess):
-                process.terminate()
-        for process in psutil.wait_procs(family, timeout=5)[1]:
-            process.kill()

@@ -1,7 +1,14 @@
 """Where state lives, and the defaults that must be set before Prefect and MLflow are imported."""
 
+import hashlib
 import os
+import stat
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 _NO_TELEMETRY = {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -16,11 +23,32 @@ _DEFAULTS = {
     # MLflow would repeat a request blindly, and might log it twice. `Tracker.persist` retries instead.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
     "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120",
+    # Settings can name code to run, so no web page may call a server that Prefect starts by itself on our database.
+    "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": "http://127.0.0.1:4200",
 }
+_LOOPBACK = ("127.0.0.1", "localhost")
 
 
 def home() -> Path:
     return Path(os.environ.get("FITGRAPH_HOME") or "~/.fitgraph").expanduser().resolve()
+
+
+def private_home() -> Path:
+    """The home, made if need be, and closed to other users."""
+    (folder := home()).mkdir(parents=True, exist_ok=True)
+    mode = folder.stat().st_mode
+    if not mode & stat.S_ISVTX:  # which marks a folder that belongs to everyone, such as /tmp
+        with suppress(PermissionError):  # someone else's, such as a container's volume
+            folder.chmod(stat.S_IMODE(mode) & ~(stat.S_IRWXG | stat.S_IRWXO))
+    return folder
+
+
+def lock_of(work: str, name: str) -> "BaseFileLock":
+    """Lets the processes of this home take turns at one kind of work on one name."""
+    from filelock import FileLock
+
+    (locks := private_home() / "locks").mkdir(exist_ok=True)
+    return FileLock(locks / f"{work}-{hashlib.sha256(name.encode()).hexdigest()[:24]}.lock")
 
 
 def tracking_uri() -> str:
@@ -36,3 +64,13 @@ def set_defaults() -> None:
         defaults["PREFECT_HOME"] = str(home() / "prefect")
     for name, value in defaults.items():
         os.environ.setdefault(name, value)
+    _keep_loopback_from_the_proxy()
+
+
+def _keep_loopback_from_the_proxy() -> None:
+    if not {"http_proxy", "https_proxy", "all_proxy"} & set(map(str.lower, os.environ)):
+        return
+    listed = (os.environ.get(name, "") for name in ("no_proxy", "NO_PROXY"))
+    hosts = [host.strip() for text in listed for host in text.split(",") if host.strip()]
+    if "*" not in hosts:
+        os.environ["no_proxy"] = os.environ["NO_PROXY"] = ",".join(dict.fromkeys([*hosts, *_LOOPBACK]))

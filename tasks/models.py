@@ -2,7 +2,6 @@
 
 import warnings
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import mlflow.pyfunc
@@ -12,19 +11,20 @@ from mlflow.types.schema import AnyType, ColSpec, Schema
 from ..model.estimator import Model
 from ..model.schema import Column
 from ..saved_model import describe, package_name, requirements, write_code, write_pickle
+from .scratch import scratch
 
 _TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 
 
 def save_mlflow_model(model: Model, folder: Path) -> None:
     # MLflow asks for an input example, which would put a row of the user's data in the model.
-    with TemporaryDirectory() as temporary, warnings.catch_warnings(action="ignore"):
-        write_pickle(model, pickle := Path(temporary, "model.pkl"))
+    with scratch() as temporary, warnings.catch_warnings(action="ignore"):
+        write_pickle(model, pickle := temporary / "model.pkl")
         mlflow.pyfunc.save_model(
             str(folder),
             loader_module=f"{package_name()}.model.loader",
             data_path=str(pickle),
-            code_paths=[str(write_code(Path(temporary)))],
+            code_paths=[str(write_code(temporary))],
             signature=_signature(model),
             pip_requirements=requirements(model),
         )

@@ -1,36 +1,45 @@
 """Registers a named run's model, and moves the champion if it has earned that."""
 
-import json
 from typing import Any
 
 from ..champion import Champion, challenge, disqualified
-from ..report.record import upgraded
 from ..result import Result
-from ..saved_model import load_model
-from ..settings import make_settings
-from ..settings_file import read_settings_file
-from .ledgers import read_ledger
-from .registry import ALIAS, PINNED, crown, downloaded, registered_model
+from .champions import load_champion, version_tags
+from .registry import ALIAS, PINNED, crown, registered_model
 from .run import Run
+from .step import warn
+from .tracker import command
 
-DEVELOPMENT_MODEL = "development_model"
+
+def check_registry(run: Run) -> None:
+    """Before the search, so that a registry that refuses the name, or a lost champion, is no late surprise."""
+    model = _registered(run)
+    if ALIAS in model.aliases and isinstance(why := _champion(run, model), str):
+        warn(f"This run's model will be registered but not promoted, as {why}.")
+
+
+def _registered(run: Run) -> Any:
+    return registered_model(run.tracker, run.name) or run.tracker.client.create_registered_model(run.name)
+
+
+def _champion(run: Run, model: Any) -> Champion | str:
+    if (number := str(model.aliases[ALIAS])) not in run.champions:  # it may be moved by hand during the search
+        run.champions[number] = load_champion(run.tracker, run.tracker.client.get_model_version(run.name, number))
+    return run.champions[number]
 
 
 def register(run: Run, result: Result, model_id: str) -> dict[str, Any]:
     """The record's `champion` entry. A second attempt finds the version, and the decision, of the first."""
-    client = run.tracker.client
+    client, model = run.tracker.client, _registered(run)
     assert run.ledger
-    model = registered_model(run.tracker, run.name) or client.create_registered_model(run.name)
     ours = [version for version in client.search_model_versions(f"run_id = '{run.id}'") if version.name == run.name]
     if ours:
         version = client.get_model_version(run.name, ours[0].version)
     else:
         promoted, why = _decide(run, result, model)
-        tags = {
+        tags = version_tags(result, run.ledger.run_id) | {
             "fitgraph.family": result.searched.final.best_single.family,
             "fitgraph.fingerprint": result.plan.data.fingerprint,
-            "fitgraph.ledger": run.ledger.run_id,
-            "fitgraph.tested_model": DEVELOPMENT_MODEL if result.plan.refits_all else "model",
             "fitgraph.outcome": "promoted" if promoted else "kept",
             "fitgraph.reason": why,
         }
@@ -42,6 +51,7 @@ def register(run: Run, result: Result, model_id: str) -> dict[str, Any]:
         crown(run.tracker, version)
         reason = f"Version {version.version} is the champion: {why}. Its test score is now a selected one."
     else:
+        why = why.replace("fitgraph promote", command("promote", run.name, str(version.version)))
         reason = f"Version {version.version} is not promoted: {why}."
     return {"outcome": run.outcome, "version": int(version.version), "reason": reason}
 
@@ -51,17 +61,8 @@ def _decide(run: Run, result: Result, model: Any) -> tuple[bool, str]:
         return False, why
     if ALIAS not in (model.aliases or {}):
         return True, "there was none before"
-    reigning = run.tracker.client.get_model_version(run.name, model.aliases[ALIAS])
     if model.tags.get(PINNED) == "true":
-        return False, f"version {reigning.version} is pinned"
-    tags = reigning.tags
-    if "fitgraph.ledger" not in tags:
-        return False, "there is no fair comparison (the champion's training rows are unknown)"
-    with downloaded(run.tracker, str(reigning.run_id), tags["fitgraph.tested_model"]) as folder:
-        tested = load_model(folder)
-    ledger = read_ledger(run.tracker, tags["fitgraph.ledger"])
-    with downloaded(run.tracker, str(reigning.run_id), "result.json") as file:
-        record = upgraded(json.loads(file.read_bytes()))
-    with downloaded(run.tracker, str(reigning.run_id), "settings.yaml") as file:
-        settings = make_settings(read_settings_file(file)).stored()
-    return challenge(result, Champion(tested, ledger, record, settings))
+        return False, f"version {model.aliases[ALIAS]} is pinned"
+    if isinstance(champion := _champion(run, model), str):
+        return False, f"there is no fair comparison ({champion}); fitgraph promote overrides that"
+    return challenge(result, champion)

@@ -1,8 +1,9 @@
 """Sends a result to MLflow, to Prefect and to the output folder. Any part may be repeated."""
 
 import json
+import shutil
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import quote
 
@@ -13,10 +14,11 @@ from ..findings import Finding
 from ..report.folder import install, write_files, write_record
 from ..report.summary import summary_markdown
 from ..result import Result
-from ..saved_model import save_plain_model
+from .champions import add_selection
 from .models import save_mlflow_model
-from .promotion import DEVELOPMENT_MODEL, register
+from .promotion import register
 from .run import Run
+from .scratch import scratch
 from .trial_runs import log_trials
 
 _WORN_LOOKS = 20
@@ -28,23 +30,25 @@ def publish_result(run: Run, result: Result, out: Path | None) -> dict[str, Any]
     assert run.checkpoint
     run.checkpoint["publishing"] = True
     result.run_id, result.looks, result.history = run.id, run.looks, _wear(run)
-    with TemporaryDirectory(prefix="fitgraph-") as temporary:
-        (files := Path(temporary, "files")).mkdir()
+    with scratch() as temporary:
+        (files := temporary / "files").mkdir()
         write_files(result, files, lambda folder: save_mlflow_model(result.model, folder))
         if out:
-            install(files, out)  # first, so that an outage cannot keep the result from the user
+            install(files, out, run.settings.data)  # first, so that an outage cannot keep the result from the user
         trials = log_trials(run, result)
-        tracker.persist(lambda: tracker.client.log_artifacts(run.id, str(files)))
-        model_id = tracker.persist(lambda: _log_model(run, files / "model"))
+        # MLflow keeps the model once, as a logged model. runs:/ID/model still leads to it.
+        model = shutil.copytree(files / "model", temporary / "model")
+        for path in (path for path in files.iterdir() if path.name != "model"):
+            tracker.persist(partial(tracker.client.log_artifact, run.id, str(path)))
         if run.ledger:
-            if result.plan.refits_all:
-                save_plain_model(result.models.tested, tested := Path(temporary, DEVELOPMENT_MODEL))
-                tracker.persist(lambda: tracker.client.log_artifacts(run.id, str(tested), DEVELOPMENT_MODEL))
+            add_selection(result, files, model)
+        model_id = tracker.persist(lambda: _log_model(run, model))
+        if run.ledger:
             result.champion = tracker.persist(lambda: register(run, result, model_id))
             for path in write_record(result, files):
-                tracker.persist(lambda path=path: tracker.client.log_artifact(run.id, str(path)))  # type: ignore[misc]
+                tracker.persist(partial(tracker.client.log_artifact, run.id, str(path)))
             if out:
-                install(files, out)
+                install(files, out, run.settings.data)
     record = result.to_dict()
     note = summary_markdown(record) + "  \n" + _links(run, trials, model_id)
     tracker.persist(lambda: _log_summary(run, record, note))

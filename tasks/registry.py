@@ -1,59 +1,49 @@
 """Registered versions, and the alias `champion`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
-from ..errors import InputError
+from ..errors import DamagedError, InputError
 from ..saved_model import load_model
-from .tracker import Tracker
+from .looks import BY_HAND
+from .scratch import scratch
+from .tracker import Tracker, unless_missing
 
 ALIAS = "champion"
 PINNED = "fitgraph.pinned"
 
 
-def _unless_missing(error: MlflowException) -> None:
-    if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
-        raise error
-
-
 def registered_model(tracker: Tracker, name: str) -> Any:
-    try:
-        return tracker.client.get_registered_model(name)
-    except MlflowException as error:
-        _unless_missing(error)
-        return None
+    return unless_missing(lambda: tracker.client.get_registered_model(name))
 
 
 def find_version(tracker: Tracker, name: str, version: str) -> Any:
     """By number or by alias."""
     if not (model := registered_model(tracker, name)):
         raise InputError(f"No model {name!r} is registered; only runs with name or schedule register one.")
-    try:
-        return tracker.client.get_model_version(name, str(model.aliases.get(version, version)))
-    except MlflowException as error:
-        _unless_missing(error)
-    raise InputError(f"Model {name!r} has no version or alias {version!r}.")
+    number = str(model.aliases.get(version, version))
+    if not (found := unless_missing(lambda: tracker.client.get_model_version(name, number))):
+        raise InputError(f"Model {name!r} has no version or alias {version!r}.")
+    return found
 
 
-@contextmanager
-def downloaded(tracker: Tracker, run_id: str, path: str) -> Iterator[Path]:
-    location = tracker.client.get_run(run_id).info.artifact_uri
-    with TemporaryDirectory() as folder:
-        yield Path(get_artifact_repository(location, tracker.uri).download_artifacts(path, folder))
+def download_version(tracker: Tracker, version: Any, folder: Path) -> Path:
+    """From its source, which outlives its run."""
+    return tracker.download(tracker.client.get_model_version_download_uri(version.name, version.version), "", folder)
 
 
-def load_registered(uri: str) -> Any:
+def load_registered(uri: str, with_todays_code: bool = False) -> Any:
     """The model at models:/NAME@ALIAS or models:/NAME/VERSION."""
-    name, _, version = uri.removeprefix("models:/").replace("@", "/").rpartition("/")
+    name, _, number = uri.removeprefix("models:/").replace("@", "/").rpartition("/")
     tracker = Tracker()
-    with downloaded(tracker, find_version(tracker, name, version).run_id, "model") as folder:
-        return load_model(folder)
+    version = tracker.persist(lambda: find_version(tracker, name, number))
+    with scratch() as folder:
+        try:
+            return load_model(tracker.persist(lambda: download_version(tracker, version, folder)), with_todays_code)
+        except DamagedError as error:
+            raise InputError(
+                f"Version {version.version} of {name} cannot be loaded ({error}); restore it, or use another version."
+            ) from None
 
 
 def crown(tracker: Tracker, version: Any) -> None:
@@ -64,12 +54,15 @@ def crown(tracker: Tracker, version: Any) -> None:
 
 def promote_by_hand(name: str, number: str, pin: bool) -> str:
     tracker = Tracker()
-    version = find_version(tracker, name, number)
-    tracker.client.set_registered_model_tag(name, PINNED, str(pin).lower())
-    crown(tracker, version)
-    run = tracker.client.get_run(version.run_id)
-    if run.info.lifecycle_stage == "active":
-        count = "fitgraph.promotions_by_hand"
-        tracker.log(run, tags={count: int(run.data.tags.get(count, 0)) + 1})
+    version = tracker.persist(lambda: find_version(tracker, name, number))
+    run = tracker.persist(lambda: tracker.find_run(version.run_id))
+
+    def promote() -> None:
+        tracker.client.set_registered_model_tag(name, PINNED, str(pin).lower())
+        crown(tracker, version)
+        if run and run.info.lifecycle_stage == "active":
+            tracker.log(run, tags={BY_HAND: int(run.data.tags.get(BY_HAND, 0)) + 1})
+
+    tracker.persist(promote)
     held = "It is pinned: runs will not move it." if pin else "A later run may replace it."
     return f"Version {version.version} is now the champion of {name}. {held}"

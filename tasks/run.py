@@ -6,25 +6,27 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-import numpy as np
 from filelock import FileLock
 from prefect import get_client, runtime
 from prefect.settings import get_current_settings
 from prefect.states import Crashed
 
+from ..champion import Champion
 from ..errors import describe_failure
 from ..formats import refuse_newer
 from ..naming import run_name
+from ..passwords import public_address
 from ..plan import Plan
 from ..planning.problem import Problem
 from ..report.summary import escape_markdown
 from ..settings import Settings
 from .checkpoints import Checkpoint, work_key
-from .environment import home
+from .environment import home, lock_of
 from .ledgers import StoredLedger
+from .looks import count_look
 from .tracker import Tracker
 
-FORMAT = 1
+FORMAT = 2
 _SWEEPING = "checkpoints.lock"  # a sweep holds each checkpoint for a moment, which must not look like a live run
 
 
@@ -40,6 +42,7 @@ class Run:
         self.experiment = self.tracker.experiment(self.name)
         self.token = uuid.uuid4().hex  # finds the MLflow run again, even if its creation went unanswered
         self.key = ""
+        self.champions: dict[str, Champion | str] = {}  # by version, or why that one cannot be compared
 
     @property
     def id(self) -> str:
@@ -48,7 +51,7 @@ class Run:
     @property
     def prefect_link(self) -> str:
         ui = get_current_settings().ui_url
-        return f"{ui}/runs/flow-run/{runtime.flow_run.id}" if ui else ""
+        return f"{public_address(ui)}/runs/flow-run/{runtime.flow_run.id}" if ui else ""
 
     def skips(self, problem: Problem) -> bool:
         """True for a scheduled run whose data, settings and code are those of the last finished one."""
@@ -101,24 +104,9 @@ class Run:
         tracker.persist(find_or_create)
 
     def count_look(self, plan: Plan) -> None:
-        """Marks this run as a look at its test rows, and counts the looks that came before."""
-        if not len(plan.test):
-            return
-        tracker, times = self.tracker, plan.data.times
-        marks = {"fitgraph.test_rows": _digest(np.sort(plan.data.row_hashes[plan.test]).tobytes())}
-        marks |= {"fitgraph.test_generation": self.ledger.generation} if self.ledger else {}
-        start, end = (0.0, 0.0) if times is None else (times[plan.test].min(), times[plan.test].max())
-
-        def count() -> int:
-            tracker.log(self.mlflow, tags={**marks, "fitgraph.test_until": float(end)})
-            everywhere = [experiment.experiment_id for experiment in tracker.client.search_experiments()]
-            runs = (run for key, mark in marks.items() for run in tracker.runs(everywhere, {key: mark}, True))
-            looks = {run.info.run_id: run.data.tags for run in runs}.values()
-            # In time order the window moves, and leaves old looks behind.
-            overlapping = (tags for tags in looks if float(tags["fitgraph.test_until"]) >= start)
-            return sum(1 + int(tags.get("fitgraph.promotions_by_hand", 0)) for tags in overlapping)
-
-        self.looks = tracker.persist(count)
+        if len(plan.test):
+            generation = self.ledger.generation if self.ledger else None
+            self.looks = self.tracker.persist(lambda: count_look(self.tracker, self.mlflow, plan, generation))
 
     def finish(self) -> None:
         self.tracker.persist(lambda: self._end("FINISHED", {"fitgraph.outcome": self.outcome}))
@@ -179,9 +167,10 @@ def tracked(settings: Settings) -> Iterator[Run]:
     with ExitStack() as held:
         if settings.is_named:
             # Runs of one name share a ledger and a champion, so they take turns.
-            (locks := home() / "locks").mkdir(exist_ok=True)
-            held.enter_context(FileLock(locks / f"{_digest(run.name)}.lock"))
+            held.enter_context(lock_of("run", run.name))
         try:
+            run.tracker.refuse_an_old_server(run.experiment)
+            run.tracker.experiment(f"{run.name}/trials")  # if it is deleted, say so now and not after the search
             with FileLock(home() / _SWEEPING):
                 run.tracker.persist(lambda: _close_abandoned(run.tracker))
             yield run

@@ -7,12 +7,21 @@ from typing import Any, ParamSpec, TypeVar
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
+from prefect.logging import get_run_logger
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 # Told the name of the running step, and the share of it that is done.
 progress: ContextVar[Callable[[str, float], None]] = ContextVar("progress", default=lambda *_: None)
+# Told what the user should hear before the run ends.
+warnings: ContextVar[Callable[[str], None]] = ContextVar(
+    "warnings", default=lambda text: get_run_logger().warning(text)
+)
+
+
+def warn(message: str) -> None:
+    warnings.get()(message)
 
 
 class _Opaque:

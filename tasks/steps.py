@@ -15,6 +15,7 @@ from ..search.nested import nested_search
 from ..search.session import Session, open_session
 from ..shipping import refit_choice, score_test_rows
 from .ledgers import latest_ledger, split_by_ledger
+from .promotion import check_registry
 from .publishing import publish_result
 from .run import Run
 from .step import progress, step
@@ -27,8 +28,8 @@ checked_plan: ContextVar[Plan | None] = ContextVar("checked_plan", default=None)
 def read(run: Run, renew_test: bool) -> Problem:
     """Reads the table, types its columns and finds their roles. A named run keeps those of its ledger."""
     if run.settings.is_named:
-        run.ledger = run.tracker.persist(lambda: latest_ledger(run.tracker, run.name))
-    terms = run.ledger.ledger.terms if run.ledger and not renew_test else None
+        run.ledger = run.tracker.persist(lambda: latest_ledger(run.tracker, run.name, renew_test))
+    terms = run.ledger.ledger.terms if run.ledger and run.ledger.ledger and not renew_test else None
     if (plan := checked_plan.get()) and terms in (None, plan.problem.terms):
         return plan.problem
     return read_problem(run.settings, terms=terms)
@@ -39,6 +40,7 @@ def split(run: Run, problem: Problem, renew_test: bool) -> Plan:
     """Holds out the test rows, by the ledger for a named run, and fixes the folds."""
     if problem.settings.is_named:
         plan, run.ledger = split_by_ledger(run.tracker, run.name, problem, run.ledger, renew_test)
+        run.tracker.persist(lambda: check_registry(run))
     else:
         plan = checked_plan.get() or make_plan(problem)
     run.begin(plan)

@@ -1,40 +1,59 @@
 """A connection to MLflow that outlasts an outage. It uses run ids, never MLflow's active run."""
 
 import re
+import shlex
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import nullcontext
+from pathlib import Path
 from typing import Any, TypeVar
 
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag, ViewType
 from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from requests import RequestException
-from sqlalchemy.exc import OperationalError
+from sqlalchemy import make_url
+from sqlalchemy.exc import SQLAlchemyError
 
-from ..errors import InputError, ServiceError
-from ..passwords import scrub, without_password
-from .environment import home, tracking_uri
+from ..errors import DamagedError, InputError, ServiceError, is_disk_full
+from ..passwords import public_address, scrub
+from . import local_store
+from .environment import private_home, tracking_uri
+from .failures import is_outage, is_untrusted
 
 T = TypeVar("T")
 UI_PORT = 5000
 _ANSWER_SECONDS = 8
 _PATIENCE_SECONDS = 300
+_SHARED_DATABASES = ("postgresql", "mysql", "mssql")
+_PARTS = ("trials", "ledger", "looks")  # the experiments NAME/PART that go with NAME
+_FORBIDDEN = ("PERMISSION_DENIED", "UNAUTHENTICATED")
 
 
 class Tracker:
     def __init__(self) -> None:
         self.uri = tracking_uri()
-        self.is_server = self.uri.startswith(("http", "databricks"))
-        home().mkdir(parents=True, exist_ok=True)
-        # Two processes that create one SQLite store at once break each other's migrations.
-        with FileLock(home() / "mlflow.lock") if self.uri.startswith("sqlite") else nullcontext():
-            self.client = self._connect()
+        scheme = re.split("[:+]", self.uri)[0]
+        if scheme.startswith("databricks"):
+            raise InputError("Databricks' MLflow is not supported; set MLFLOW_TRACKING_URI to an MLflow 3 server.")
+        self.is_server = scheme in ("http", "https")
+        self.is_local = scheme in ("sqlite", "file") or ":" not in self.uri[2:]  # a path, perhaps with a drive
+        self.is_shared_database = scheme in _SHARED_DATABASES
+        self.file = Path(make_url(self.uri).database or "") if scheme == "sqlite" else None
+        home = private_home()
+        if not self.file:
+            self.client = self._connect(_ANSWER_SECONDS * (1 if self.is_server else 3))
+            return
+        with FileLock(home / "mlflow.lock"):  # two processes that create one store break each other's migrations
+            local_store.discard_if_unfinished(self.file)
+            self.client = self._connect(None)
+            if self.file == home / "mlflow.db":
+                local_store.follow_the_home(self.file)
 
-    def _connect(self) -> MlflowClient:
+    def _connect(self, seconds: float | None) -> MlflowClient:
         connected: Future[MlflowClient] = Future()
 
         def attempt() -> None:
@@ -48,15 +67,19 @@ class Tracker:
         # In a thread, since the client itself would wait for minutes.
         threading.Thread(target=attempt, daemon=True).start()
         try:
-            return connected.result(
-                None if self.uri.startswith("sqlite") else _ANSWER_SECONDS * (1 if self.is_server else 3)
-            )
+            return connected.result(seconds)
         except Exception as error:
-            raise self._unreachable("cannot be reached", error) from None
+            raise self._failed("cannot be reached", "check it and MLFLOW_TRACKING_URI", error) from None
 
-    def _unreachable(self, what: str, error: Exception) -> ServiceError:
-        cause = "no answer" if _is_outage(error) else scrub(str(error), self.uri).split("\n")[0][:200]
-        return ServiceError(f"MLflow at {without_password(self.uri)} {what} ({cause}).")
+    def _failed(self, what: str, remedy: str, error: Exception) -> ServiceError:
+        cause = "no answer" if is_outage(error) else scrub(str(error), self.uri).split("\n")[0][:200]
+        if is_untrusted(error):
+            what, cause = "has a certificate that is not trusted", "it could not be verified"
+            remedy = "set MLFLOW_TRACKING_SERVER_CERT_PATH to the file of its authority"
+        elif "out-of-date database schema" in cause:
+            what, cause = "was made by another version of MLflow", "its schema differs"
+            remedy = "back it up, and run mlflow db upgrade with its URL"
+        return ServiceError(f"MLflow at {public_address(self.uri)} {what} ({cause}); {remedy}.")
 
     def persist(self, work: Callable[[], T]) -> T:
         """Repeats `work` through an outage. It must look for what an earlier attempt left."""
@@ -65,39 +88,99 @@ class Tracker:
             try:
                 return work()
             except Exception as error:
-                if not _is_outage(error):
+                if is_outage(error):
+                    if time.monotonic() > give_up:
+                        raise self._failed("went away", "run the same command again to go on", error) from None
+                elif isinstance(error, MlflowException | RequestException | SQLAlchemyError) and not is_disk_full(
+                    error
+                ):
+                    raise self._failed("refused a request", "mend that, and run the command again", error) from None
+                else:
                     raise
-                if time.monotonic() > give_up:
-                    raise self._unreachable("went away; run the same command again to go on", error) from None
             time.sleep(pause := min(2 * pause, 10))
 
     def experiment(self, name: str) -> str:
         def find_or_create() -> str:
             if not (found := self.client.get_experiment_by_name(name)):
-                # Left to itself, an embedded store would put artifacts under the working folder.
-                location = None if self.is_server else (home() / "artifacts").as_uri()
                 try:
                     kind = {"mlflow.experimentKind": "custom_model_development"}
-                    return str(self.client.create_experiment(name, location, kind))
+                    return str(self.client.create_experiment(name, self._artifact_location(), kind))
                 except MlflowException:
                     if not (found := self.client.get_experiment_by_name(name)):
                         raise
             if found.lifecycle_stage != "active":
-                raise InputError(f"The MLflow experiment {name!r} is deleted; restore it, or set another name.")
+                restore = command("restore", name.partition("/")[0])
+                raise InputError(f"The MLflow experiment {name!r} is deleted; bring it back with: {restore}")
             return str(found.experiment_id)
 
         return self.persist(find_or_create)
 
+    def _artifact_location(self) -> str | None:
+        if self.is_shared_database:
+            raise InputError(
+                f"{public_address(self.uri)} has no place for files, so other machines could not read the ledger or "
+                "the models; serve it with mlflow server --backend-store-uri, and set MLFLOW_TRACKING_URI to that."
+            )
+        # Left to itself, a local store would put artifacts under the working folder.
+        return local_store.artifact_root() if self.is_local else None
+
+    def restore(self, name: str) -> list[str]:
+        """Brings back whichever of a name's experiments are deleted, and lists them."""
+        found = (self.client.get_experiment_by_name(one) for one in (name, *(f"{name}/{part}" for part in _PARTS)))
+        deleted = [experiment for experiment in found if experiment and experiment.lifecycle_stage != "active"]
+        for experiment in deleted:
+            self.client.restore_experiment(experiment.experiment_id)
+        return [experiment.name for experiment in deleted]
+
+    def refuse_an_old_server(self, experiment: str) -> None:
+        def ask() -> None:
+            try:
+                self.client.search_logged_models([experiment], max_results=1)
+            except MlflowException as error:
+                if error.get_http_status_code() not in (404, 405):
+                    raise
+                address = public_address(self.uri)
+                raise ServiceError(f"The server at {address} is older than MLflow 3; upgrade it.") from None
+
+        if not self.is_local:
+            self.persist(ask)
+
+    def experiments(self) -> list[str]:
+        """The ids of all experiments, deleted ones too."""
+        pages = _pages(lambda token: self.client.search_experiments(ViewType.ALL, page_token=token))
+        return [str(experiment.experiment_id) for experiment in pages]
+
     def runs(self, experiments: list[str], tags: Mapping[str, str], deleted_too: bool = False) -> Iterator[Any]:
         """Runs with these tags, newest first. The values are ours, never a user's text."""
         assert all(re.fullmatch(r"[\w.-]+", value) for value in tags.values())
-        condition, page = " and ".join(f"tags.`{key}` = '{value}'" for key, value in tags.items()), None
+        condition = " and ".join(f"tags.`{key}` = '{value}'" for key, value in tags.items())
         view = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY
-        while page is None or page.token:
-            page = self.client.search_runs(
-                experiments, condition, view, 200, page_token=None if page is None else page.token
-            )
-            yield from page
+        return _pages(lambda token: self.client.search_runs(experiments, condition, view, 200, page_token=token))
+
+    def files(self, location: str) -> Any:
+        return get_artifact_repository(location, self.uri)
+
+    def download(self, location: str, path: str, folder: Path) -> Path:
+        """Puts a stored file or folder, or with an empty `path` all that is at `location`, into `folder`."""
+        try:
+            found = Path(self.files(location).download_artifacts(path, str(folder)))
+        except (MlflowException, OSError) as error:
+            is_forbidden = isinstance(error, PermissionError) or getattr(error, "error_code", "") in _FORBIDDEN
+            if is_outage(error) or is_disk_full(error) or is_forbidden:
+                raise
+            raise DamagedError(f"{path or 'its folder'} is gone from {public_address(location)}") from None
+        if found.is_dir() and not any(found.iterdir()):
+            raise DamagedError(f"{path or 'its folder'} is gone from {public_address(location)}")
+        return found
+
+    def find_run(self, run_id: str | None) -> Any:
+        """None for one that has been erased."""
+        return unless_missing(lambda: self.client.get_run(run_id)) if run_id else None
+
+    def download_from_run(self, run_id: str | None, path: str, folder: Path) -> Path:
+        if not (run := self.find_run(run_id)):
+            raise DamagedError(f"the run that held {path} is gone")
+        return self.download(run.info.artifact_uri, path, folder)
 
     def log(
         self,
@@ -122,28 +205,32 @@ class Tracker:
         )
 
     def link(self, route: str, query: str = "") -> str:
-        """A page of the UI; empty for a server that we know no pages of."""
-        if self.uri.startswith("databricks"):
+        """A page of the UI; empty for a store whose pages we do not know."""
+        if not (self.is_server or self.is_local or self.is_shared_database):
             return ""
-        base = re.sub(r"//.*@", "//", self.uri).rstrip("/") if self.is_server else f"http://127.0.0.1:{UI_PORT}"
+        base = public_address(self.uri).rstrip("/") if self.is_server else f"http://127.0.0.1:{UI_PORT}"
         return f"{base}/#/{route}?workflowType=machine_learning{query}"
+
+
+def command(verb: str, name: str, *more: str) -> str:
+    """A fitgraph command that can be pasted into a shell."""
+    return shlex.join(["fitgraph", verb, *(["--"] if name.startswith("-") else []), name, *more])
+
+
+def unless_missing(find: Callable[[], T]) -> T | None:
+    try:
+        return find()
+    except MlflowException as error:
+        if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+            raise
+        return None
+
+
+def _pages(search: Callable[[str | None], Any]) -> Iterator[Any]:
+    yield from (page := search(None))
+    while page.token:
+        yield from (page := search(page.token))
 
 
 def _key(text: str) -> str:
     return re.sub(r"[^\w.\- ]|\.\.", "_", text)[:240]
-
-
-def _is_outage(error: BaseException | None) -> bool:
-    while error:
-        if "disk is full" in str(error) or "No space left" in str(error):
-            return False
-        if isinstance(error, RequestException):
-            return error.response is None or error.response.status_code >= 500
-        if isinstance(error, ConnectionError | TimeoutError):
-            return True
-        if isinstance(error, OperationalError):
-            return "sqlite" not in type(error.orig).__module__ or "locked" in str(error)
-        if isinstance(error, MlflowException) and error.get_http_status_code() in (429, 502, 503, 504):
-            return "sqlite3" not in str(error) or "locked" in str(error)
-        error = error.__cause__ or error.__context__
-    return False

@@ -8,8 +8,10 @@ import socket
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing, contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import psutil
@@ -55,13 +57,53 @@ def running(command, **options):
         process.wait()
 
 
+@contextmanager
+def mlflow_server(store, folder, port):
+    command = [BIN / "mlflow", "server", "--backend-store-uri", store, "--artifacts-destination", folder / "artifacts"]
+    env = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    options = {"env": env, "cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with running([*command, "--host", "127.0.0.1", "--port", port, "--workers", "1"], **options):
+        wait_until(lambda: answers(f"http://127.0.0.1:{port}/health"))
+        yield
+
+
+@contextmanager
+def web_server(respond, context=None):
+    """Yields its address. `respond` takes the request's handler and body, and returns a status, headers and body."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def answer(self):
+            status, headers, body = respond(self, self.rfile.read(int(self.headers.get("Content-Length", 0))))
+            self.send_response(status)
+            for name, value in {**headers, "Content-Length": len(body)}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True) if context else server.socket
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
 class Home:
     def __init__(self, folder, like=None, **variables):
         self.folder, self.path = folder, folder / "home"
         if like:
             shutil.copytree(like, self.path)
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PREFECT_", "MLFLOW_", "DO_NOT_TRACK"))}
-        self.env = inherited | {"FITGRAPH_HOME": str(self.path), "HOME": str(folder), **variables}
+        self.temporary = folder / ".temporary"
+        self.temporary.mkdir(exist_ok=True)
+        places = {"FITGRAPH_HOME": str(self.path), "HOME": str(folder), "TMPDIR": str(self.temporary)}
+        self.env = inherited | places | variables
 
     def start(self, *arguments, **options):
         return running([BIN / "fitgraph", *arguments], env=self.env, cwd=self.folder, **options)
@@ -93,6 +135,13 @@ class Home:
 
     def flow_states(self):
         return self.query("prefect/prefect.db", "select state_type from flow_run")
+
+    def files_with(self, text):
+        return [path for path in self.folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+
+    def python(self, code, *arguments):
+        command = [sys.executable, "-c", code, *arguments]
+        return subprocess.run(command, env=self.env, cwd=self.folder, capture_output=True, text=True, timeout=400)
 
     def processes(self):
         """Every live process that uses this home."""

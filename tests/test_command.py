@@ -19,17 +19,28 @@ from fitgraph.flows.cli import execute
 from fitgraph.saved_model import load_model
 
 NAME = "it's a name"
+STEPS = [
+    "read", "split", "nested search", "nested estimate", "final choice and refit", "test, once", "diagnose", "publish"
+]  # fmt: skip
 
 
 def record(home):
     return json.loads((home.folder / "out/result.json").read_text())
 
 
-def test_the_summary_is_all_that_is_printed(used_home):
+def test_a_line_for_each_step_and_the_summary_are_all_that_is_printed(used_home):
     labels = [line[:12].strip() for line in used_home.output.stdout.splitlines()]
     assert {"Verdict", "Choice", "Inner best", "Nested", "Test", "Baseline", "Report", "MLflow"} <= set(labels)
-    assert used_home.output.stderr == "" and not used_home.processes()
-    assert {path.name for path in used_home.folder.iterdir()} <= {"t.csv", "out", "home", ".cache", ".config"}
+    assert [line.split(" ", 1)[1] for line in used_home.output.stderr.splitlines()] == STEPS
+    assert not used_home.processes() and used_home.path.stat().st_mode & 0o077 == 0
+    assert {path.name for path in used_home.folder.iterdir()} <= {
+        "t.csv",
+        "out",
+        "home",
+        ".cache",
+        ".config",
+        ".temporary",
+    }
 
 
 def test_the_command_and_select_give_the_same_numbers(used_home):
@@ -52,11 +63,11 @@ def test_mlflow_has_the_run_and_every_trial(used_home):
     }
     assert {
         "report.html",
-        "model",
         "trials.csv",
         "figures/logistic_lambda.png",
         "figures/boosting_rounds.svg",
     } <= logged
+    assert len(list(used_home.path.rglob("model.pkl"))) == 1
 
     assert len(trials) == result["trials"] == 24 and {trial.data.tags["fitgraph.run_id"] for trial in trials} == {
         run.info.run_id
@@ -69,17 +80,7 @@ def test_mlflow_has_the_run_and_every_trial(used_home):
 
 def test_prefect_shows_the_method_and_the_summary(used_home):
     tasks = used_home.query("prefect/prefect.db", "select name from task_run order by start_time")
-    expected = [
-        "read",
-        "split",
-        "nested search",
-        "nested estimate",
-        "final choice and refit",
-        "test, once",
-        "diagnose",
-        "publish",
-    ]
-    assert [name.rsplit("-", 1)[0] for name in tasks] == expected
+    assert [name.rsplit("-", 1)[0] for name in tasks] == STEPS
     assert used_home.flow_states() == ["COMPLETED"]
     assert "Verdict" in used_home.query("prefect/prefect.db", "select data from artifact")[0]
 

@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 
 from fitgraph import InputError, limits
 from fitgraph.model.numbers import read_numbers
-from fitgraph.passwords import scrub, without_password
 from fitgraph.predicting import predict_table
 from fitgraph.settings import make_settings
 
@@ -194,16 +193,6 @@ def test_past_a_limit_comes_a_refusal(limit, monkeypatch):
     monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(InputError, match="past the limit of 2"):
         plan_of(table("multiclass"))
-
-
-@pytest.mark.parametrize(
-    "url", ["pg://me:p@ss/w0rd@host/db", "pg://me@host/db?sslmode=x&password=w0rd", "mssql:///?odbc=UID=me;PWD=w0rd;"]
-)
-def test_passwords_are_hidden_wherever_a_url_has_them(url):
-    assert "w0rd" not in without_password(url) + scrub(f"failed: {url}", url) + repr(
-        make_settings({"data": url, "target": "y"})
-    )
-    assert "w0rd" not in str(make_settings({"data": url, "target": "y"}).stored())
 
 
 def test_the_sample_file_runs():

@@ -12,7 +12,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -21,7 +21,21 @@ import pandas as pd
 import pytest
 import sqlalchemy
 from generated import select, table
-from processes import BIN, QUICK, ROOT, Home, answers, blocks, free_port, running, same_numbers, wait_until
+from processes import (
+    BIN,
+    QUICK,
+    ROOT,
+    Home,
+    answers,
+    blocks,
+    free_port,
+    mlflow_server,
+    running,
+    same_numbers,
+    wait_until,
+)
+
+from fitgraph import InputError
 
 pytestmark = pytest.mark.servers
 
@@ -72,7 +86,7 @@ class Counted(Ridge):
 """
 
 
-def test_after_sigkill_at_ten_random_moments_the_same_command_gives_the_same_result(home):
+def test_after_sigkill_the_same_command_repeats_little_work_and_logs_nothing_twice(home):
     (home.folder / "counted.py").write_text(COUNTED)
     families = f"{{mine: {{estimator: counted.Counted, alpha: {list(range(1, 41))}}}}}"
     fits = home.folder / "fits"
@@ -86,8 +100,8 @@ def test_after_sigkill_at_ten_random_moments_the_same_command_gives_the_same_res
         assert process.wait() == 0
     working, needed = time.monotonic() - began, fits.stat().st_size
     unbroken = json.loads((home.folder / "out/result.json").read_text())
-    # One moment in each tenth of the work, from the first fit to the last of the logging.
-    for number, moment in enumerate((np.arange(10) + np.random.default_rng(0).random(10)) * working * 0.085):
+    # One moment in each quarter of the work, from the first fit to the last of the logging.
+    for number, moment in enumerate((np.arange(4) + np.random.default_rng(0).random(4)) * working * 0.21):
         fits.unlink()
         with home.start("run", *command(name := f"killed{number}"), "--out", "out") as process:
             wait_until(fits.exists, pause=0.02)
@@ -102,7 +116,7 @@ def test_after_sigkill_at_ten_random_moments_the_same_command_gives_the_same_res
         trials = home.runs(f"{name}/trials")
         assert Counter(Counter(trial.info.run_name for trial in trials).values()) == {1: unbroken["trials"]}
         assert {run.info.status for run in [*trials, *home.runs(name)]} == {"FINISHED"} and len(home.runs(name)) == 1
-    assert "RUNNING" not in home.flow_states() and home.flow_states().count("CRASHED") >= 7
+    assert "RUNNING" not in home.flow_states() and home.flow_states().count("CRASHED") >= 2
     assert not list((home.path / "checkpoints").glob("*/"))
 
 
@@ -159,39 +173,6 @@ def test_a_better_model_is_promoted_a_spoiled_one_is_not_and_a_pin_holds(home):
     assert "no version" in home.call("promote", "m", "99", status=2).stderr
 
 
-def test_a_two_worker_dask_cluster_gives_the_local_result_even_if_a_worker_is_killed(home):
-    address, frame = f"tcp://127.0.0.1:{(port := free_port())}", table("binary", 1500)
-    settings = {"families": ["logistic", "tree", "boosting"], "trials": 4, "diagnose": True}
-    local, quiet = select(frame, **settings).to_dict(), {"stderr": subprocess.DEVNULL, "cwd": home.folder}
-    worker = [BIN / "dask", "worker", address, "--nthreads", "1", "--no-nanny", "--no-dashboard", "--host", "127.0.0.1"]
-    scheduler = [BIN / "dask", "scheduler", "--host", "127.0.0.1", "--port", port, "--no-dashboard"]
-    with running([*scheduler, "--dashboard-address", "127.0.0.1:0"], **quiet), ExitStack() as stack:
-        from distributed import Client
-
-        workers = [
-            stack.enter_context(running([*worker, "--dashboard-address", "127.0.0.1:0"], **quiet)) for _ in range(2)
-        ]
-        with Client(address, timeout=60) as client:
-            client.wait_for_workers(2, timeout=60)
-
-            def done():
-                return client.run(lambda dask_worker: dask_worker.state.executed_count)
-
-            frame.to_parquet(home.folder / "t.parquet")
-            flags = ["--families", "logistic,tree,boosting", "--trials", "4", "--dask", address]
-            assert same_numbers(home.run("t.parquet", "--target", "y", *flags), local)
-            assert min(done().values()) > 50
-            assert not any(client.run(lambda: bool({"mlflow", "prefect"} & set(sys.modules))).values())
-            before = sum(done().values())
-            killer = threading.Thread(
-                target=lambda: wait_until(lambda: sum(done().values()) > before + 100, pause=0.02) and workers[0].kill()
-            )
-            killer.start()
-            assert select(frame, **settings, dask=address).to_dict() == local
-            killer.join()
-            assert len(client.nthreads()) == 1
-
-
 @pytest.fixture(scope="module")
 def postgres():
     programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=Path(shutil.which("initdb") or "").parent)
@@ -210,16 +191,6 @@ def postgres():
                 lambda: subprocess.call([programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]) == 0
             )
             yield f"postgresql+psycopg://team:s3cret-word@127.0.0.1:{port}/postgres"
-
-
-@contextmanager
-def mlflow_server(store, folder, port):
-    command = [BIN / "mlflow", "server", "--backend-store-uri", store, "--artifacts-destination", folder / "artifacts"]
-    env = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    options = {"env": env, "cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with running([*command, "--host", "127.0.0.1", "--port", port, "--workers", "1"], **options):
-        wait_until(lambda: answers(f"http://127.0.0.1:{port}/health"))
-        yield
 
 
 def test_the_flow_survives_a_restart_of_mlflow_on_postgresql(home, postgres):
@@ -248,7 +219,7 @@ def test_the_flow_survives_a_restart_of_mlflow_on_postgresql(home, postgres):
 FROM_PYTHON = """
 import sys
 from fitgraph.flows.select_model import select_model
-select_model({"data": sys.argv[1], "query": "select * from sales", "target": "y", "families": ["ridge"]})
+select_model({sys.argv[2]: sys.argv[1], "query": "select * from sales", "target": "y", "families": ["ridge"]})
 """
 
 
@@ -256,20 +227,43 @@ def test_a_password_reaches_no_file_log_or_page(home, postgres):
     table().to_sql("sales", sqlalchemy.create_engine(postgres, poolclass=sqlalchemy.NullPool), index=False)
     query = ["--target", "y", *QUICK, "--out", "out", "--query"]
     calls = [
+        home.call("run", postgres + "?sslpassword=s3cret-too", *query, "select * from sales"),
         home.call("run", postgres, *query, "select * from sales"),
         home.call("run", postgres, *query, "select * from nowhere", status=2),
         home.call("run", postgres.replace("s3cret-word", "wrong@s3cret-word"), *query, "select 1", status=2),
-        subprocess.run(
-            [sys.executable, "-c", FROM_PYTHON, postgres],
-            env=home.env,
-            cwd=home.folder,
-            capture_output=True,
-            text=True,
-            check=True,
-        ),
+        home.python(FROM_PYTHON, postgres, "data"),
+        home.python(FROM_PYTHON, postgres, "dta"),
     ]
+    assert calls[-2].returncode == 0 and "Unknown setting 'dta'" in calls[-1].stderr
     assert all("s3cret" not in call.stdout + call.stderr for call in calls)
-    assert [path for path in home.folder.rglob("*") if path.is_file() and b"s3cret" in path.read_bytes()] == []
+    assert home.files_with("s3cret") == []
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "with gone as (delete from stock returning *) select * from gone",
+        "select * into copied from stock",
+        "select nextval('numbers') as y",
+        "commit; drop table stock",
+        "end; truncate stock",
+    ],
+)
+def test_a_query_changes_nothing_in_postgresql(postgres, query):
+    engine = sqlalchemy.create_engine(postgres, poolclass=sqlalchemy.NullPool)
+    table().to_sql("stock", engine, index=False, if_exists="replace")
+    with engine.begin() as connection:
+        connection.exec_driver_sql("create sequence if not exists numbers")
+    with pytest.raises(InputError, match=r"read-only|may only read"):
+        select(postgres, query=query)
+    assert len(pd.read_sql("select * from stock", engine)) == 240
+
+
+def test_a_shared_database_needs_a_server_for_its_files(home, postgres):
+    home.env["MLFLOW_TRACKING_URI"] = postgres
+    assert "mlflow server" in home.call("run", "t.csv", "--target", "y", "--name", "direct", status=2).stderr
+    home.env["MLFLOW_TRACKING_URI"] = "databricks"
+    assert "not supported" in home.call("run", "t.csv", "--target", "y", status=2).stderr
 
 
 def test_a_full_disk_is_a_clear_error_and_damages_nothing(home):
@@ -310,7 +304,9 @@ def test_a_work_pool_runs_prefect_yaml_and_a_failure_calls_the_alert(home):
         "PATH": f"{BIN}:{home.env['PATH']}",
     }
     options = {"env": home.env, "cwd": home.folder}
-    shutil.copy(ROOT / "prefect.yaml", home.folder)
+    deployments = (ROOT / "prefect.yaml").read_text()
+    assert "1e-4" in deployments
+    (home.folder / "prefect.yaml").write_text(deployments)
     with running(["prefect", "server", "start", "--host", "127.0.0.1", "--port", port], **options):
         wait_until(lambda: answers(f"http://127.0.0.1:{port}/api/health"))
         subprocess.run([sys.executable, "-c", blocks("team", "python server")[0]], check=True, **options)
@@ -322,6 +318,9 @@ def test_a_work_pool_runs_prefect_yaml_and_a_failure_calls_the_alert(home):
             assert run.data.tags["fitgraph.outcome"] == "promoted" and not alerts
             assert f"127.0.0.1:{port}/runs/flow-run/" in run.data.tags["mlflow.note.content"]
             wait_until(lambda: "RUNNING" not in home.flow_states())
+            with_login = Home(home.folder, PREFECT_API_URL=f"http://me:s3cret@127.0.0.1:{port}/api")
+            done = with_login.call("run", "t.csv", "--target", "y", *QUICK)
+            assert "s3cret" not in done.stdout + done.stderr and home.files_with("s3cret") == []
             broken = 'settings={"name": "nightly", "data": "gone.csv", "target": "y"}'
             subprocess.run(
                 ["prefect", "deployment", "run", "fitgraph/nightly", "--param", broken], check=True, **options

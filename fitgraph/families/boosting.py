@@ -18,7 +18,7 @@ class Boosting(Family):
     trials = 12
     patience = 2
     parameters = (
-        count("rounds", "low", on_path=True),
+        count("rounds", "low", on_path=True, most=100_000),
         count("leaves", "low", least=2, most=131_072),
         penalty(),
         Parameter("learning_rate", log=True, least=1e-6, plain=0.1),
@@ -136,6 +136,17 @@ class Boosted:
         # One thread for a few rows: starting more costs more than it saves.
         scores = self.booster.predict(x, raw_score=True, num_threads=1 if len(x) < 20_000 else 0)
         return probabilities(scores.reshape(len(x), -1), self.classes) * self.spread + self.centre
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With the trees in LightGBM's text format, which its later versions read."""
+        return vars(self) | {"booster": self.booster.model_to_string()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        import lightgbm
+
+        vars(self).update(state)
+        if isinstance(self.booster, str):  # format 1 pickled the booster itself
+            vars(self)["booster"] = lightgbm.Booster(model_str=self.booster)
 
 
 class _BoostingPath(Path):

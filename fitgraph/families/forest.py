@@ -19,7 +19,7 @@ class Forest(Family):
     least_trials = 2  # small leaves suit a clean target and large ones a noisy target, and no path runs between them
     parameters = (
         count("min_leaf", "high"),
-        count("trees", "low", on_path=True),
+        count("trees", "low", on_path=True, most=10_000),
         # 0 stands for scikit-learn's default: all columns for a number, their root for classes.
         Parameter("column_share", most=1, plain=0.0),
         Parameter("splits", choices=("best", "random"), plain="best"),

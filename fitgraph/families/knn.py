@@ -75,6 +75,10 @@ class Vote:
     memory: Memory
     neighbors: int
 
+    @property
+    def rows_held(self) -> int:
+        return len(self.memory.outputs)
+
     def __call__(self, x: Array) -> Array:
         return np.asarray(self.memory.vote(x, [self.neighbors])[0])
 

@@ -46,8 +46,8 @@ class NetworkFamily(Family):
     patience = 3
     parameters: tuple[Parameter, ...] = (
         count("width", "low"),
-        count("layers", "low", log=False),
-        count("epochs", "low", on_path=True),
+        count("layers", "low", log=False, most=100),
+        count("epochs", "low", on_path=True, most=100_000),
         penalty(),
         Parameter("learning_rate", log=True, least=1e-8, plain=0.003),
         Parameter("batch", whole=True, log=True, least=1, plain=200),

@@ -81,6 +81,10 @@ class Machine:
     intercept: Array
     classes: int
 
+    @property
+    def rows_held(self) -> int:
+        return len(self.vectors)
+
     def __call__(self, x: Array) -> Array:
         x, step = self.scale(x), max(1, _CELLS_AT_ONCE // max(1, len(self.vectors)))
         pieces = (_kernel(x[i : i + step], self.vectors, self.gamma) for i in range(0, len(x), step))

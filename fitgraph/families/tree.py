@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ..model.arrays import Array, smoothed
+from ..model.splits import Splits
 from .base import Family, Grid, Params, Path, Shape, Training, count, decade_above, decades, penalty, up_to
 
 
@@ -63,11 +64,17 @@ def single(x: Array) -> Array:
 
 @dataclass(frozen=True)
 class CutTree:
-    tree: Any
+    tree: Any  # scikit-learn's, which is quicker, until it is pickled
     values: Array  # for each node of the grown tree, the value of the leaf that it is cut back to
 
     def __call__(self, x: Array) -> Array:
         return np.asarray(self.values[self.tree.apply(single(x))])
+
+    def __getstate__(self) -> dict[str, Any]:
+        tree = self.tree
+        if not isinstance(tree, Splits):
+            tree = Splits.of(tree.children_left, tree.children_right, tree.feature, tree.threshold)
+        return {"tree": tree, "values": self.values}
 
 
 class _TreePath(Path):

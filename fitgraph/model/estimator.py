@@ -100,6 +100,10 @@ class Model(BaseEstimator):  # type: ignore[misc]
                 return frame.set_axis(names, axis=1)
         return frame
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # scikit-learn would warn of another version, on which only the user's own estimator depends.
+        self.__dict__.update({name: value for name, value in state.items() if name != "_sklearn_version"})
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         if self._labels is None:

@@ -7,6 +7,7 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
 
 from .arrays import Array, mean, one_hot
+from .level_means import LevelMeans
 from .schema import Inputs, Schema
 
 ONE_HOT_LEVELS = 64
@@ -28,8 +29,9 @@ class Preparation:
             kind = "continuous" if classes <= 2 else "multiclass"
             # Cross-fitted, or a rare level would hand the model its own row's target.
             folds = KFold(5, shuffle=True, random_state=seed)
-            self.encoder = TargetEncoder(target_type=kind, cv=folds)
-            encoded = self.encoder.fit_transform(inputs.codes[:, self.many_levels], y)
+            encoder = TargetEncoder(target_type=kind, cv=folds)
+            encoded = encoder.fit_transform(inputs.codes[:, self.many_levels], y)
+            self.encoder = LevelMeans.of(encoder)
 
         numbers, categories = schema.number_sources, schema.sources("category")
         quantities = [

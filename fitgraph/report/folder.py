@@ -1,16 +1,18 @@
-"""The files of `--out`. They replace only files that fitgraph wrote, and only once all are written."""
+"""The files of `--out`. They replace only what fitgraph wrote and nobody changed, once all are written."""
 
+import hashlib
 import json
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import TYPE_CHECKING
 
 from ..errors import InputError, listing
 from ..formats import refuse_newer
 from ..saved_model import save_plain_model
 from ..settings_file import anchored, to_yaml
+from ..tables.read import is_part_of_data
 from .page import report_html
 from .spreadsheet import write_csv
 
@@ -18,7 +20,10 @@ if TYPE_CHECKING:
     from ..result import Result
 
 _MANIFEST = ".fitgraph.json"
-_FORMAT = 1
+_FORMAT = 2
+_DRAFT = ".fitgraph-draft-"
+_COPYING_SECONDS = 2  # a copied folder's files are about this close in time
+_FOLDERS = ("figures", "model")
 _NAMES = ("result.json", "report.html", "settings.yaml", "trials.csv", "predictions.csv", "model")
 
 
@@ -50,56 +55,80 @@ def write_record(result: "Result", folder: Path) -> list[Path]:
     return [folder / name for name in texts]
 
 
-def _written_before(folder: Path) -> set[str]:
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _written_before(folder: Path) -> dict[str, list[str]]:
+    """Each file that fitgraph wrote, with the digests that it may have if nobody has changed it."""
     if not (folder / _MANIFEST).is_file():
-        return set()
+        return {}
     try:
         manifest = json.loads((folder / _MANIFEST).read_bytes())
         refuse_newer(manifest["format"], _FORMAT, str(folder))
-        return {name for name in manifest["files"] if (folder / name).resolve().is_relative_to(folder.resolve())}
-    except (json.JSONDecodeError, KeyError, TypeError):
+        inside = (name for name in manifest["files"] if (folder / name).resolve().is_relative_to(folder.resolve()))
+        names = [name for name in inside if (folder / name).is_file()]
+        if manifest["format"] == _FORMAT:
+            return {name: list(manifest["files"][name]) for name in names}
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
         raise InputError(f"{folder / _MANIFEST} is damaged; choose another folder.") from None
+    # Format 1 kept no digests, so a file counts as changed if it is newer than the manifest.
+    written = (folder / _MANIFEST).stat().st_mtime + _COPYING_SECONDS
+    return {name: [_digest(folder / name)] if (folder / name).stat().st_mtime <= written else [] for name in names}
 
 
-def check_destination(folder: Path, names: tuple[str, ...] = _NAMES) -> None:
-    """Refuses a folder in which the result would overwrite something of the user's."""
+def check_destination(folder: Path, data: str | None, names: tuple[str, ...] = _NAMES) -> None:
+    """Refuses a folder in which the result would overwrite something of the user's, or the run's own `data`."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not existing.is_dir() or ((folder / "figures").exists() and not (folder / "figures").is_dir()):
+    if not existing.is_dir() or any((folder / name).exists() and not (folder / name).is_dir() for name in _FOLDERS):
         raise InputError(f"Cannot write to {folder}: a file is in the way.")
     try:
-        TemporaryDirectory(dir=existing, prefix=".fitgraph-").cleanup()
+        TemporaryFile(dir=existing).close()
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
-    ours = _written_before(folder)
-    ours |= {name.split("/")[0] for name in ours}
-    if foreign := [name for name in names if (folder / name).exists() and name not in ours]:
+    before = _written_before(folder)
+    ours = {*before, *(name.split("/")[0] for name in before)}
+    taken = (name for name in names if (folder / name).is_file() or any((folder / name).rglob("*.*")))
+    if foreign := [name for name in taken if name not in ours]:
         raise InputError(f"{folder} holds {listing(foreign)}, which fitgraph did not write; choose another folder.")
+    if changed := [name for name, digests in before.items() if _digest(folder / name) not in digests]:
+        raise InputError(
+            f"{folder} holds {listing(changed)}, changed since fitgraph wrote it; choose another folder, or move it."
+        )
+    if source := next((name for name in before if is_part_of_data(folder / name, data)), None):
+        raise InputError(f"The result would replace {folder / source}, which is the data; choose another folder.")
 
 
-def install(source: Path, folder: Path) -> None:
+def install(source: Path, folder: Path, data: str | None) -> None:
     """Copies a written result to `folder`. Nothing there changes until the whole copy is on its disk."""
-    names = sorted(path.relative_to(source).as_posix() for path in source.rglob("*") if path.is_file())
-    check_destination(folder, (*_NAMES, *names))
+    paths = sorted(path for path in source.rglob("*") if path.is_file())
+    new = {path.relative_to(source).as_posix(): [_digest(path)] for path in paths}
+    check_destination(folder, data, (*_NAMES, *new))
     before = _written_before(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder, prefix=".fitgraph-") as temporary:
+    with TemporaryDirectory(dir=folder, prefix=_DRAFT) as temporary:
         staged = shutil.copytree(source, Path(temporary, "files"))
         # Old and new files are both listed while they change places, in case that is interrupted.
+        both = {name: before.get(name, []) + new.get(name, []) for name in before | new}
         manifests = [Path(temporary, "both"), Path(temporary, "new")]
-        for manifest, listed in zip(manifests, (sorted(before.union(names)), names)):
+        for manifest, listed in zip(manifests, (both, new)):
             manifest.write_text(json.dumps({"format": _FORMAT, "files": listed}), encoding="utf-8")
         manifests[0].replace(folder / _MANIFEST)
-        for name in names:
+        for name in new:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (staged / name).replace(folder / name)
-        for name in before.difference(names):
+        for name in before.keys() - new.keys():
             (folder / name).unlink(missing_ok=True)
         manifests[1].replace(folder / _MANIFEST)
+    for left_by_a_kill in folder.glob(f"{_DRAFT}*/"):
+        shutil.rmtree(left_by_a_kill, ignore_errors=True)
 
 
 def save_result(result: "Result", folder: Path) -> Path:
-    check_destination(folder)
+    data = result.plan.settings.data
+    check_destination(folder, data)
     with TemporaryDirectory(prefix="fitgraph-") as temporary:
         write_files(result, Path(temporary), lambda path: save_plain_model(result.model, path))
-        install(Path(temporary), folder)
+        install(Path(temporary), folder, data)
     return folder

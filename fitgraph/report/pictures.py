@@ -13,9 +13,9 @@ from ..model.decision import Decision
 from ..model.schema import Inputs
 from ..plan import Plan
 from ..search.choice import Pick
-from ..search.runners import quiet_single_threads
 from ..search.schedule import unwatched
 from ..search.session import workspace_of
+from ..search.threads import quiet_single_threads
 from ..search.workspace import Job
 from .canvas import BLUE, GREY, ORANGE, PALETTE, Chart, heading, literal, plain_ticks
 from .curves import Curve

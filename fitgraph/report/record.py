@@ -14,6 +14,7 @@ from ..errors import listing
 from ..estimate import Assessment
 from ..findings import gravest_first
 from ..formats import refuse_newer
+from ..model.estimator import Model
 from ..search.choice import Choice
 from ..settings import plain
 
@@ -88,6 +89,7 @@ def record_of(result: "Result") -> dict[str, Any]:
         "findings": [asdict(finding) for finding in findings],
         "columns": plan.data.kinds,
         "inputs": plan.input_scales,
+        "model_holds": _held_by(result.model),
         "champion": result.champion,
         "fingerprint": plan.data.fingerprint,
         "versions": versions(),
@@ -99,6 +101,7 @@ def record_of(result: "Result") -> dict[str, Any]:
 def upgraded(record: Mapping[str, Any]) -> Mapping[str, Any]:
     """A stored record in today's format. What format 1 did not hold is None."""
     refuse_newer(record["format"], FORMAT, "The result")
+    record = {"model_holds": None, **record}
     if record["format"] == FORMAT:
         return record
     # Format 1 kept a leak among the inputs.
@@ -111,6 +114,16 @@ def upgraded(record: Mapping[str, Any]) -> Mapping[str, Any]:
         "constant": record["baseline"],
         "leaderboard": [standing | {"trials": None} for standing in record["leaderboard"]],
         "findings": findings,
+    }
+
+
+def _held_by(model: Model) -> dict[str, Any]:
+    """What of the table travels with the model, beyond summaries of its columns."""
+    rows = [getattr(member.predictor, "rows_held", 0) for member in model.members_]
+    return {
+        "training_rows": max(rows),
+        "levels_of": [column.name for column in model.schema_.columns if column.levels],
+        "own_estimator": any(member["estimator"] is not None for member in model.recipe["members"]),
     }
 
 

@@ -42,9 +42,22 @@ def summary_lines(record: Record) -> list[tuple[str, str]]:
     if diagnosis:
         lines += [("Try next", advice["message"]) for advice in diagnosis["advice"][:3]]
         lines += [("Won't help", advice["message"]) for advice in diagnosis["will_not_help"][:2]]
+    if held := _held_text(record["model_holds"]):
+        lines.append(("Model holds", held))
     if record["champion"]:
         lines.append(("Champion", record["champion"]["reason"]))
     return lines + [line for line in findings if line[0] == "Note"]
+
+
+def _held_text(held: Record | None) -> str:
+    if not held:
+        return ""
+    parts = [
+        held["training_rows"] and f"the values of {held['training_rows']:,} training rows",
+        held["levels_of"] and f"the category levels of {listing(held['levels_of'], 4)}",
+        held["own_estimator"] and "whatever your own estimator keeps of its training rows",
+    ]
+    return "; ".join(filter(None, parts))
 
 
 def choice_text(choice: Record) -> str:

@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -77,7 +77,8 @@ class Evaluator:
             sets = {part.training_set.key for judge in judges for part in judge.parts}
             for rows in sets if candidate.stops_early else ():
                 self.runner.submit(rows, Workspace.forget, (candidate.key, rows))
-        if self.store:
+        # A failure may be the doing of whatever stopped the run, such as Ctrl-C reaching an estimator's own processes.
+        if self.store and not any(trial.error for trial in trials):
             self.store[key] = [replace(trial, candidate=None) for trial in trials]  # type: ignore[arg-type]
         return trials
 
@@ -105,7 +106,7 @@ class Evaluator:
                 for key, wait in waits.items():
                     try:
                         predicted = wait()
-                    except (OutOfTime, ServiceError, InputError, MemoryError, OSError):
+                    except (OutOfTime, CancelledError, ServiceError, InputError, MemoryError, OSError):
                         raise
                     except Exception as error:
                         errors[key] = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"

@@ -136,7 +136,7 @@ def _checked(parameter: Parameter, value: Any, where: str) -> Any:
     is_number = isinstance(value, int | float | np.number) and not isinstance(value, bool) and np.isfinite(value)
     if not is_number or not parameter.least <= value <= parameter.most or (parameter.whole and value % 1):
         least = "above 0" if 0 < parameter.least < 1e-5 else f"of {parameter.least:g} or more"
-        most = f", up to {parameter.most:g}" if np.isfinite(parameter.most) else ""
+        most = f", up to the limit of {parameter.most:,g}" if np.isfinite(parameter.most) else ""
         raise InputError(f"{where} cannot be {value!r}; it is a {'whole ' * parameter.whole}number {least}{most}.")
     return int(value) if parameter.whole else float(value)
 

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -25,7 +26,11 @@ _OPEN_FITS = 256
 
 
 class OutOfTime(Exception):
-    """The time limit passed, or the run is being stopped."""
+    """The time limit passed."""
+
+
+class Stopped(CancelledError):
+    """The run is being stopped, so whatever is unfinished says nothing about its candidate."""
 
 
 @dataclass(frozen=True)
@@ -121,7 +126,9 @@ class Workspace:
         return fit, False
 
     def _check_time(self, deadline: float) -> None:
-        if self.stopping.is_set() or time.time() > deadline:
+        if self.stopping.is_set():
+            raise Stopped
+        if time.time() > deadline:
             raise OutOfTime
 
     def _fit(self, job: Job) -> _Fit:

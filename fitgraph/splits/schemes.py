@@ -50,6 +50,7 @@ class Schemes:
 
     def studies(self, development: Array, nested: bool) -> list[Study]:
         """A study for each outer fold, then the final one."""
+        self._refuse_too_many(development, nested)
         if self.timeline:
             return self._forward_studies(self.timeline, development, nested)
         kfold = self.settings.validation == "kfold" and not self._has_own_validation(development)
@@ -63,6 +64,21 @@ class Schemes:
                 inner = self._own_splits(split.train, number + 1)
             studies.append(Study(number, split.train, inner, split))
         return [*studies, Study("final", development, outer if kfold else self._own_splits(development, 0))]
+
+    def _refuse_too_many(self, rows: Array, nested: bool) -> None:
+        settings = self.settings
+        folds = settings.folds if self.data.folds is None else len(np.unique(self.data.folds[rows]))
+        if settings.validation == "loo":
+            return  # it has a limit of its own
+        if settings.validation == "holdout" or self._has_own_validation(rows):
+            splits = folds * settings.repeats if nested else 1
+        elif settings.validation == "kfold":
+            splits = folds * settings.repeats * (folds if nested else 1)
+        else:
+            splits = (settings.repeats if settings.repeats > 1 else settings.folds) * (folds if nested else 1)
+        fix = "lower folds or repeats"
+        limits.refuse_above(limits.SPLITS, splits, "splits", fix)
+        limits.refuse_above(limits.SPLIT_ROWS, splits * len(rows), f"rows in {splits:,} splits", fix)
 
     def _random(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.settings.seed, *purpose])

@@ -28,22 +28,19 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|$)")
 _DECIMAL = re.compile(r"-?\d+(\.\d+)?(e[+-]?\d+)?")
 _HEAD_LINES = 60
+_SAMPLE_BYTES = 2**20
 
 
-def _content(file: Any, source: str) -> Any:
+def _content(file: Any) -> Any:
     """The bytes. A large file is mapped, since copying it takes a fifth as long as parsing it."""
     if isinstance(file, BufferedReader) and os.fstat(file.fileno()).st_size > 2**26:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    pieces, size = [], 0
-    while piece := file.read(2**28):
-        pieces.append(piece)
-        limits.refuse_above(limits.FILE_BYTES, size := size + len(piece), f"bytes in {source}", "take a sample")
-    return b"".join(pieces)
+    return file.read()
 
 
 def as_utf8(file: Any, source: str, encoding: str | None) -> tuple[Any, list[str]]:
     """The file's text as bytes without a byte-order mark, and a note if its encoding was a guess."""
-    raw = _content(file, source)
+    raw = _content(file)
     if encoding:
         return str(raw, encoding).removeprefix("\ufeff").encode(), []
     if np.frombuffer(raw, np.uint8).max(initial=0) < 128:
@@ -63,6 +60,7 @@ def read_delimited(
     text, notes = as_utf8(file, source, encoding)
     if not re.search(rb"\S", text):
         raise InputError(f"{source} is empty.")
+    _refuse_long_text(text, source)
     separator = max(_SEPARATORS, key=lambda candidate: _fit(_head(text, candidate)[0], wanted))
     rows, ends = _head(text, separator)
     header = find_header(rows, wanted)
@@ -87,9 +85,27 @@ def read_delimited(
     return cells.set_axis(names, axis=1), notes, separator
 
 
+def _refuse_long_text(text: Any, source: str) -> None:
+    """Before it is parsed, which takes several times its size in memory."""
+    ends = (b"\n", b"\r")
+    for start in range(0, len(text) - limits.LINE_BYTES + 1, limits.LINE_BYTES // 2):
+        if all(text.find(end, start, start + limits.LINE_BYTES) < 0 for end in ends):
+            raise _long_line(source)
+    sample = text[:_SAMPLE_BYTES]
+    if b'"' not in sample and sample.count(b"\n") * len(text) > limits.ROWS * len(sample):
+        lines = sum(text[at : at + _SAMPLE_BYTES].count(b"\n") for at in range(0, len(text), _SAMPLE_BYTES))
+        limits.refuse_above(limits.ROWS, lines - 1, f"rows in {source}", "take a sample")
+
+
+def _long_line(source: str) -> InputError:
+    size = limits.LINE_BYTES // 2**20
+    return InputError(f"{source} has a cell or row past the limit of {size} MiB; shorten it, or close its quote.")
+
+
 def _head(text: bytes, separator: str, skip_spaces: bool = True) -> tuple[list[list[str]], list[int]]:
     """The first rows, and the byte at which each ends."""
     lines = [match for match in islice(_LINE.finditer(text), _HEAD_LINES) if match[0]]
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
     reader = csv.reader((line[0].decode() for line in lines), delimiter=separator, skipinitialspace=skip_spaces)
     rows, ends = [], []
     try:
@@ -161,10 +177,11 @@ def _parse(
             uneven.append(row)
         return "skip"
 
-    if not padded:
-        cells = arrow_csv.read_csv(
+    def read(block_bytes: int) -> Any:
+        uneven.clear()
+        return arrow_csv.read_csv(
             pa.BufferReader(text),
-            arrow_csv.ReadOptions(column_names=names, block_size=max(2**19, 4000 * width)),
+            arrow_csv.ReadOptions(column_names=names, block_size=block_bytes),
             arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=quoted, invalid_row_handler=set_aside),
             arrow_csv.ConvertOptions(
                 column_types={name: pa.float64() if int(name) in numbers else pa.large_string() for name in names},
@@ -173,6 +190,18 @@ def _parse(
                 check_utf8=False,
             ),
         )
+
+    if not padded:
+        # Small blocks are quicker, but no row may be longer than a block.
+        for block_bytes in (max(2**19, 4000 * width), limits.LINE_BYTES):
+            try:
+                cells = read(block_bytes)
+                break
+            except pa.ArrowInvalid as error:
+                if "straddl" not in str(error):
+                    raise
+        else:
+            raise _long_line(source)
         if not uneven:
             return cells.to_pandas(split_blocks=True, self_destruct=True), 0
     for row in uneven:

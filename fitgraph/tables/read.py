@@ -1,17 +1,15 @@
 """Opens a table in any supported format. Cells are not yet typed."""
 
-import bz2
-import gzip
 import json
-import lzma
+import os
+import re
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from lzma import LZMAError
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile
 
 import pandas as pd
 
@@ -19,13 +17,13 @@ from .. import limits
 from ..errors import InputError, listing, suggestion
 from ..findings import Finding
 from ..model.frames import as_frame, match_columns, refuse_repeated_names
-from ..passwords import expand, scrub, without_password
+from ..passwords import expand, without_secrets
 from ..settings import Settings
 from .delimited import as_utf8, read_delimited
 from .layout import find_header, without_decoration
+from .packed import check_workbook, unpacked
 from .samples import load_sample
 
-_PACKED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # Whole numbers too long for a float are keys, and stay text.
 _JSON = json.JSONDecoder(parse_int=lambda digits: digits if len(digits) > 16 else int(digits))
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -51,53 +49,51 @@ def read_table(settings: Settings, wanted: Sequence[str], frame: Any = None) -> 
     elif settings.data.startswith("example:"):
         table = Table(load_sample(settings.data.removeprefix("example:")), settings.data)
     elif "://" in expand(settings.data):
-        table = Table(_query(settings.data, settings.query), "the query's result", unordered=True)
+        from .query import run_query
+
+        table = Table(run_query(settings.data, settings.query), "the query's result", unordered=True)
     else:
         table = _read_file(settings, wanted)
     return _checked(table)
 
 
-def _query(url: str, query: str | None) -> pd.DataFrame:
-    import sqlalchemy
+def data_path(data: str) -> Path:
+    return Path(expand(data)).expanduser()
 
-    if not query:
-        raise InputError("data is a URL, so query must give the SQL to run.")
-    try:
-        address = sqlalchemy.make_url(expand(url))
-        file = address.database if address.get_backend_name() == "sqlite" else None
-        if file and not address.query and not Path(file).is_file():
-            raise FileNotFoundError("there is no such database file")
-        # Closing without a commit rolls back whatever the query may have written.
-        with sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool).connect() as connection:
-            rows = connection.exec_driver_sql(query, execution_options={"no_parameters": True})
-            return pd.DataFrame.from_records(rows.fetchall(), columns=list(rows.keys()), coerce_float=True)
-    except (sqlalchemy.exc.SQLAlchemyError, ImportError, OSError, ValueError) as error:
-        cause = scrub(str(getattr(error, "orig", error)), url).strip().splitlines()[0]
-    raise InputError(f"Cannot query {without_password(url)}: {cause}.")
+
+def is_part_of_data(path: Path, data: str | None) -> bool:
+    """Whether writing to `path` would change the table that `data` names."""
+    if data is None:
+        return False
+    file = re.sub(r"^sqlite[^:]*:///(?:file:)?([^?]*).*", r"\1", expand(data))
+    if not os.path.exists(source := Path(file).expanduser()):  # noqa: PTH110  (Path's raises on a long URL)
+        return False
+    return path.resolve().is_relative_to(source.resolve()) or (path.exists() and path.samefile(source))
 
 
 def _read_file(settings: Settings, wanted: Sequence[str]) -> Table:
     from python_calamine import CalamineError
 
     assert settings.data is not None
-    path, source = Path(expand(settings.data)).expanduser(), Path(settings.data).name
+    path, source = data_path(settings.data), Path(settings.data).name
     if not path.is_file() and not (path.is_dir() and any(path.rglob("*.parquet"))):
-        raise InputError(f"There is no file {settings.data}.")
+        raise InputError(f"There is no file {without_secrets(settings.data)}.")
     if path.suffix.lower() in (".db", ".sqlite", ".sqlite3"):
         raise InputError(f"{source} is a database; set data to sqlite:///{settings.data}, and query to the SQL.")
     limits.refuse_above(limits.FILE_BYTES, path.stat().st_size, f"bytes in {source}", "take a sample")
     suffix = path.suffix.lower()
     try:
         if path.is_dir():
-            return Table(pd.read_parquet(path), source)
-        with _unpacked(path) as (file, suffix):
+            return Table(_columnar(path, "parquet"), source)
+        with unpacked(path) as (file, suffix):
             if settings.sheet and suffix not in _WORKBOOKS:
                 raise InputError(f"sheet is for workbooks, and {source} is not one.")
             if suffix in (".parquet", ".pq", ".feather"):
-                return Table((pd.read_feather if suffix == ".feather" else pd.read_parquet)(file), source)
+                return Table(_columnar(file, "feather" if suffix == ".feather" else "parquet"), source)
             if suffix in (".jsonl", ".ndjson", ".json"):
-                return Table(_json_lines(file, settings.encoding), source)
+                return Table(_json_lines(file, source, settings.encoding), source)
             if suffix in _WORKBOOKS:
+                check_workbook(file, path)
                 (frame, notes), separator = _worksheet(file, settings.sheet, wanted), None
             else:
                 frame, notes, separator = read_delimited(file, source, settings.encoding, wanted)
@@ -110,33 +106,44 @@ def _read_file(settings: Settings, wanted: Sequence[str]) -> Table:
     return Table(frame, source, [Finding("file_layout", note) for note in [*notes, *more]], separator=separator)
 
 
-@contextmanager
-def _unpacked(path: Path) -> Iterator[tuple[Any, str]]:
-    """The open file, and the suffix of what is inside."""
-    if path.suffix.lower() == ".zip":
-        with ZipFile(path) as archive:
-            names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
-            if len(names := [name for name in names if "readme" not in name.lower()] or names) != 1:
-                raise ValueError(f"it holds {len(names)} files; unpack the one to use")
-            with archive.open(names[0]) as member:
-                yield member, Path(names[0]).suffix.lower()
+def _columnar(file: Any, form: str) -> pd.DataFrame:
+    """Parquet or Feather. A small file can stand for a vast table, so its size is checked first."""
+    import pyarrow.dataset as arrow
+
+    if isinstance(file, Path):
+        stored = arrow.dataset(file, format=form)
+        rows, columns = stored.count_rows(), len(stored.schema)
     else:
-        unpack = _PACKED.get(path.suffix.lower())
-        with (unpack or open)(path, "rb") as file:
-            yield file, Path(path.stem if unpack else path.name).suffix.lower()
+        file_format = arrow.IpcFileFormat() if form == "feather" else arrow.ParquetFileFormat()
+        stored = file_format.make_fragment(file)
+        rows, columns = stored.count_rows(), len(stored.physical_schema)
+        file.seek(0)
+    _refuse_shape(rows, columns)
+    return (pd.read_feather if form == "feather" else pd.read_parquet)(file)
 
 
-def _json_lines(file: Any, encoding: str | None) -> pd.DataFrame:
+def _json_lines(file: Any, source: str, encoding: str | None) -> pd.DataFrame:
     text = bytes(as_utf8(file, "the file", encoding)[0])
-    if text.lstrip()[:1] == b"[":
-        return pd.DataFrame(_JSON.decode(text.decode()))
+    try:
+        frame = pd.DataFrame(_JSON.decode(text.decode()) if text.lstrip()[:1] == b"[" else _records(text))
+    except RecursionError:
+        raise limits.too_deep(source) from None
+    for name in frame.columns[frame.dtypes == "object"]:
+        for cell in frame[name]:
+            if isinstance(cell, list | dict):
+                limits.refuse_sprawl(cell, f"A cell of {name!r} in {source}")
+    return frame
+
+
+def _records(text: bytes) -> list[dict[str, Any]]:
+    limits.refuse_above(limits.ROWS, text.count(b"\n"), "lines", "take a sample")
     records = []
     for number, line in enumerate(text.splitlines(), 1):
         try:
             records += [dict(**_JSON.decode(line.decode()))] if line.strip() else []
         except (ValueError, TypeError):
             raise ValueError(f"line {number} is not one JSON object") from None
-    return pd.DataFrame(records)
+    return records
 
 
 def _worksheet(file: Any, name: str | None, wanted: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
@@ -160,13 +167,17 @@ def _worksheet(file: Any, name: str | None, wanted: Sequence[str]) -> tuple[pd.D
     return frame.mask(frame == ""), notes
 
 
+def _refuse_shape(rows: int, columns: int) -> None:
+    limits.refuse_above(limits.ROWS, rows, "rows", "take a sample")
+    limits.refuse_above(limits.COLUMNS, columns, "columns", "drop some before reading")
+    limits.refuse_above(limits.CELLS, rows * columns, "cells", "take a sample")
+
+
 def _checked(table: Table) -> Table:
     frame = as_frame(table.frame)
     if frame.empty:
         raise InputError(f"There are no rows in {table.source}.")
-    limits.refuse_above(limits.ROWS, len(frame), "rows", "take a sample")
-    limits.refuse_above(limits.COLUMNS, frame.shape[1], "columns", "drop some before reading")
-    limits.refuse_above(limits.CELLS, frame.size, "cells", "take a sample")
+    _refuse_shape(*frame.shape)
     names = [str(name).strip() or f"Unnamed: {index}" for index, name in enumerate(frame.columns)]
     refuse_repeated_names(names)
     frame = frame.set_axis(names, axis=1).reset_index(drop=True).infer_objects()

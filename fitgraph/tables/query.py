@@ -1,0 +1,60 @@
+"""Runs a query on a database that is opened read-only."""
+
+from pathlib import Path
+from urllib.parse import quote
+
+import pandas as pd
+import sqlalchemy
+from sqlparse import lexer, tokens
+
+from ..errors import InputError
+from ..passwords import expand, scrub, without_secrets
+
+# The first statement of the transaction, for the databases that have such a mode.
+_READ_ONLY = {
+    "postgresql": "SET TRANSACTION READ ONLY",
+    "oracle": "SET TRANSACTION READ ONLY",
+    "mysql": "SET SESSION TRANSACTION READ ONLY",
+    "mariadb": "SET SESSION TRANSACTION READ ONLY",
+}
+_CHANGING = (tokens.Keyword.DML, tokens.Keyword.DDL, tokens.Keyword.DCL)
+_ALSO_CHANGING = ("ATTACH", "VACUUM", "COPY", "END", "BEGIN", "ABORT")  # they write files, or end the transaction
+
+
+def run_query(url: str, query: str | None) -> pd.DataFrame:
+    if not query:
+        raise InputError("data is a URL, so query must give the SQL to run.")
+    _refuse_changes(query)
+    try:
+        address = _read_only(sqlalchemy.make_url(expand(url)))
+        # Closing without a commit also rolls back what a database with no read-only mode has written.
+        with sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool).connect() as connection:
+            if statement := _READ_ONLY.get(address.get_backend_name()):
+                connection.exec_driver_sql(statement)
+            rows = connection.exec_driver_sql(query, execution_options={"no_parameters": True})
+            return pd.DataFrame.from_records(rows.fetchall(), columns=list(rows.keys()), coerce_float=True)
+    except Exception as error:  # drivers raise whatever they like, and may quote the URL
+        cause = scrub(str(getattr(error, "orig", error)), url).strip().split("\n")[0]
+    raise InputError(f"Cannot query {without_secrets(url)}: {cause.rstrip('.')}.")
+
+
+def _refuse_changes(query: str) -> None:
+    """Some databases commit a change of schema by themselves, so it must never be sent."""
+    starts_statement = True
+    for kind, text in lexer.tokenize(query):
+        if kind in tokens.Whitespace or kind in tokens.Comment:
+            continue
+        word = text.upper()
+        if starts_statement and word != "SELECT" and (kind in _CHANGING or word in _ALSO_CHANGING):
+            raise InputError(f"query may only read, and {word} could change the database; use a SELECT.")
+        starts_statement = text == ";"
+
+
+def _read_only(address: sqlalchemy.URL) -> sqlalchemy.URL:
+    if address.get_backend_name() != "sqlite" or not (file := address.database):
+        return address
+    if not file.startswith("file:"):
+        if not Path(file).is_file():
+            raise FileNotFoundError("there is no such database file")
+        address = address.set(database="file:" + quote(Path(file).as_posix()))
+    return address.update_query_dict({"mode": "ro", "uri": "true"})

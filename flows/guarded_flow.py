@@ -1,0 +1,48 @@
+"""A Prefect flow that stores no secret, and that starts no open server when it is called from Python."""
+
+from typing import Any, TypeVar
+
+from prefect import Flow
+from prefect.context import FlowRunContext, TaskRunContext
+
+from ..errors import InputError
+from ..settings import Settings, make_settings
+from .prefect_server import lasting_prefect_api
+
+F = TypeVar("F", bound=Flow[Any, Any])
+
+
+def guarded(flow: F) -> F:
+    flow.__class__ = _Guarded  # type: ignore[assignment]  # Prefect's decorator makes only its own class
+    return flow
+
+
+class _Guarded(Flow[Any, Any]):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if FlowRunContext.get() or TaskRunContext.get():  # it belongs on its parent's server
+            return super().__call__(*args, **kwargs)
+        with lasting_prefect_api():
+            return super().__call__(*args, **kwargs)
+
+    def with_options(self, **options: Any) -> Any:
+        return guarded(super().with_options(**options))
+
+    def validate_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Prefect's own message would quote all the settings."""
+        return super().validate_parameters(parameters | {"settings": _checked(parameters.get("settings"))})
+
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Prefect stores them before it validates them. Of invalid settings, any value may be a misplaced secret."""
+        try:
+            checked = _checked(parameters.get("settings"))
+        except InputError:
+            return super().serialize_parameters(parameters | {"settings": {}})
+        return super().serialize_parameters(parameters | {"settings": checked.stored()})
+
+
+def _checked(settings: Any) -> Settings:
+    if isinstance(settings, Settings):
+        return settings
+    if not isinstance(settings, dict):
+        raise InputError('The flow takes its settings as a dict, such as {"data": "houses.csv", "target": "Price"}.')
+    return make_settings(settings)
