@@ -12,7 +12,7 @@ _URL = re.compile(
     r"""
     (?P<scheme> [\w+:.${}-]+ :// )
     (?: (?P<user> [^:/?;=]* ) (?: : (?P<password> .* ) )? @ )?
-    (?P<place> /[^?]* | [^?;=@]* )
+    (?P<place> (?<=://) /[^?]* | [^?;=@]* )  # a file's path may hold anything
     (?: \? (?P<options> [^@]* ) )?
     """,
     re.VERBOSE | re.DOTALL,
@@ -78,7 +78,7 @@ def public_address(address: str) -> str:
     if "://" not in address:
         return address
     if not (url := _parts(address)):
-        return address.partition("://")[0] + "://..."
+        return without_urls(address)
     return url["scheme"] + url["place"]
 
 

@@ -28,6 +28,8 @@ T = TypeVar("T")
 UI_PORT = 5000
 _ANSWER_SECONDS = 8
 _PATIENCE_SECONDS = 300
+# In seconds. One dropped request costs little, and a server that is restarting is not flooded.
+_FIRST_PAUSE, _PAUSE_GROWTH, _LONGEST_PAUSE = 0.2, 1.5, 10
 _SHARED_DATABASES = ("postgresql", "mysql", "mssql")
 _PARTS = ("trials", "ledger", "looks")  # the experiments NAME/PART that go with NAME
 _FORBIDDEN = ("PERMISSION_DENIED", "UNAUTHENTICATED")
@@ -83,7 +85,7 @@ class Tracker:
 
     def persist(self, work: Callable[[], T]) -> T:
         """Repeats `work` through an outage. It must look for what an earlier attempt left."""
-        give_up, pause = time.monotonic() + _PATIENCE_SECONDS, 0.5
+        give_up, pause = time.monotonic() + _PATIENCE_SECONDS, _FIRST_PAUSE
         while True:
             try:
                 return work()
@@ -97,7 +99,8 @@ class Tracker:
                     raise self._failed("refused a request", "mend that, and run the command again", error) from None
                 else:
                     raise
-            time.sleep(pause := min(2 * pause, 10))
+            time.sleep(pause)
+            pause = min(_PAUSE_GROWTH * pause, _LONGEST_PAUSE)
 
     def experiment(self, name: str) -> str:
         def find_or_create() -> str:

@@ -254,6 +254,25 @@ def test_a_torch_network_learns_and_ships_without_torch():
     assert b"torch." not in pickle.dumps(result.model)
 
 
+@pytest.mark.torch
+@pytest.mark.parametrize("task", ["regression", "binary", "multiclass"])
+def test_on_a_gpu_a_torch_network_is_repeatable_and_as_good_as_on_the_processor(task, monkeypatch):
+    import torch
+
+    if not torch.cuda.is_available():
+        pytest.skip("needs a CUDA GPU")
+    frame = table(task, 1500).assign(w=np.tile([1.0, 2.0, 3.0], 500))
+    space = {"width": 32, "layers": 2, "lambda": 1e-3, "epochs": [10, 40], "dropout": 0.1, "l1": 0.001}
+    settings = {"families": {"torch_mlp": space}, "weight": "w", "nested": False}
+    torch.cuda.reset_peak_memory_stats()
+    idle = torch.cuda.memory_allocated()
+    on_gpu = select(frame, **settings).to_dict()
+    assert torch.cuda.max_memory_allocated() > idle
+    assert select(frame, **settings, jobs=4).to_dict() == on_gpu
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert on_gpu["inner_best"] == pytest.approx(select(frame, **settings).to_dict()["inner_best"], rel=0.05)
+
+
 def test_an_svm_on_a_few_separable_rows_is_not_certain():
     frame = table("binary", 40).assign(x0=lambda frame: frame["x0"] + 9 * frame["y"])
     model = select(frame, families={"svm": {"gamma": 0.1, "lambda": 1}}, known="x0").model

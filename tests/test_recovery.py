@@ -57,7 +57,8 @@ def test_after_a_signal_at_any_moment_the_same_command_gives_the_same_result(
         wait_until(lambda: not home.processes(), 10)
     assert list(home.temporary.glob("*/")) == []
 
-    assert same_numbers(resumed := home.run(*SEARCH), record)
+    resumed = home.run(*SEARCH)
+    assert same_numbers(resumed, record)
     trials = [trial for trial in home.runs("n/trials") if trial.data.tags["fitgraph.run_id"] == resumed["run_id"]]
     assert len(trials) == record["trials"] and {trial.info.status for trial in trials} == {"FINISHED"}
     assert "RUNNING" not in [run.info.status for run in home.runs("n")]
