@@ -34,8 +34,8 @@ _STYLES = {
 
 
 def run_in_terminal(settings: Settings, out: str | None, renew_test: bool) -> None:
-    os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
-    os.environ.setdefault("PREFECT_LOGGING_INTERNAL_LEVEL", "CRITICAL")
+    for level in ("LEVEL", "INTERNAL_LEVEL", "ROOT_LEVEL"):
+        os.environ.setdefault(f"PREFECT_LOGGING_{level}", "CRITICAL")
     stamp = f"{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3]
     folder = Path(out).expanduser() if out else Path("fitgraph-runs", file_name(run_name(settings)), stamp)
     check_destination(folder, settings.data)
