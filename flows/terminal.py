@@ -100,8 +100,11 @@ def _send_last_events() -> None:
 @contextmanager
 def _progress_bar() -> Iterator[Callable[[str, float], None]]:
     console = Console(stderr=True)
+    if not console.is_terminal:
+        yield lambda name, share: None
+        return
     columns = SpinnerColumn(), TextColumn("{task.description:<24}"), BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    with Progress(*columns, console=console, transient=True) as bar:
         task = bar.add_task("", total=1.001)  # never complete, which would stop its clock
         yield lambda name, share: bar.update(task, description=name, completed=share)
 
