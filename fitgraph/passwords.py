@@ -8,22 +8,28 @@ from .errors import InputError
 
 _PREFIX = "FITGRAPH_DB_"
 _REFERENCE = re.compile(r"\$\{(\w+)\}")
+_HOST = r"(?: [\w.${}\\+-]* | \[ [\da-f:]+ \] ) (?: : (?: \d* | \$\{\w+\} ) )?"
 _URL = re.compile(
-    r"""
-    (?P<scheme> [\w+:.${}-]+ :// )
-    (?: (?P<user> [^:/?;=]* ) (?: : (?P<password> .* ) )? @ )?
-    (?P<place> (?<=://) /[^?]* | [^?;=@]* )  # a file's path may hold anything
+    rf"""
+    (?P<scheme> [\w+:.${{}}-]+ :// )
+    (?: (?P<user> (?: (?!%3A) [^:/?;=] )* ) (?: : (?P<password> .* ) )? @ )?
+    (?P<place>
+        (?<=://) / (?: (?![;&]\w+=) [^?] )*  # a file, whose path may hold nearly anything
+        | {_HOST} (?: , {_HOST} )* (?: / [^?;&=@]* )?
+    )
     (?: \? (?P<options> [^@]* ) )?
     """,
-    re.VERBOSE | re.DOTALL,
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
 _OPTION_BEFORE_AT = re.compile(r"[?;]\w+=.*@", re.DOTALL)
-_CONNECTION_STRING = re.compile(r"[?;\s]\w+\s*=")  # as in "host=db password=x"
+_FILE_SCHEMES = ("sqlite", "duckdb", "file")
+_MAY_HOLD_LOGIN = re.compile(r"[?;\s]\w+\s*=|[:/].*@")  # as in "host=db password=x" or "scott/tiger@db"
+_TABLE_FILE = re.compile(r"\.(csv|tsv|txt|parquet|pq|feather|jsonl?|xls.?|ods|gz|bz2|xz|zip)$", re.IGNORECASE)
 _SAFE_VALUE = re.compile(r"[\w .,+/:${}()\\-]*")
 # Options of the common drivers that say where or how to connect, and never who may.
 _SAFE_OPTIONS = frozenset({
     "account", "application_name", "authentication", "authenticator", "cache", "catalog", "charset", "client_encoding",
-    "connect_timeout", "database", "dbname", "driver", "dsn", "encrypt", "host", "http_path", "immutable", "location",
+    "connect_timeout", "database", "dbname", "driver", "encrypt", "host", "http_path", "immutable", "location",
     "mode", "port", "protocol", "region", "role", "schema", "secure", "service", "service_name", "ssl", "ssl_ca",
     "sslcert", "sslmode", "sslrootcert", "target_session_attrs", "timeout", "trusted_connection",
     "trustservercertificate", "unix_socket", "uri", "user", "warehouse",
@@ -32,7 +38,16 @@ _SAFE_OPTIONS = frozenset({
 
 def _parts(url: str) -> re.Match[str] | None:
     """None where nobody can tell where the login ends."""
-    return None if _OPTION_BEFORE_AT.search(url) else _URL.fullmatch(url)
+    parts = None if _OPTION_BEFORE_AT.search(url) else _URL.fullmatch(url)
+    has_settings_for_a_path = parts and re.search("[=@]", parts["place"]) and not url.startswith(_FILE_SCHEMES)
+    return None if has_settings_for_a_path else parts
+
+
+def is_connection_string(data: str) -> bool:
+    """Whether `data`, which is no URL, may hold a login and is not plainly a path."""
+    if not _MAY_HOLD_LOGIN.search(data) or _TABLE_FILE.search(data):
+        return False
+    return not os.path.exists(os.path.expanduser(os.path.expandvars(data)))  # noqa: PTH110, PTH111  (Path's may raise)
 
 
 def split_secrets(data: str) -> tuple[str, dict[str, str]]:
@@ -56,14 +71,13 @@ def split_secrets(data: str) -> tuple[str, dict[str, str]]:
         return name + "=" + reference(re.sub(r"\W", "_", name), value)
 
     if "://" not in data:
-        is_secret = _CONNECTION_STRING.search(data) and not os.path.exists(data)  # noqa: PTH110  (Path's may raise)
-        return reference("url", data) if is_secret else data, secrets
+        return reference("url", data) if is_connection_string(data) else data, secrets
     if not (url := _parts(data)):
         return reference("url", data), secrets
     login = ""
     if url["user"] is not None:
         # A web address often has a token where a database has a user's name.
-        user = reference("user", url["user"]) if url["scheme"].startswith("http") else url["user"]
+        user = reference("user", url["user"]) if url["scheme"].lower().startswith("http") else url["user"]
         login = user + ("" if url["password"] is None else ":" + reference("password", url["password"])) + "@"
     options = "" if url["options"] is None else "?" + "&".join(map(option, re.split(r"&(?=[\w.-]+=)", url["options"])))
     return url["scheme"] + login + url["place"] + options, secrets

@@ -177,6 +177,13 @@ class Settings(_Strict):
             return {name: {} if space is None else space for name, space in value.items()}
         return value
 
+    @field_validator("dask")
+    @classmethod
+    def _no_login(cls, address: str | None) -> str | None:
+        if address and "@" in address:
+            raise ValueError("Dask takes no login in its address; leave it out")
+        return address
+
     @field_validator("name")
     @classmethod
     def _registrable(cls, name: str | None) -> str | None:

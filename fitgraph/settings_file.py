@@ -10,7 +10,7 @@ from ruamel.yaml.nodes import MappingNode, SequenceNode
 
 from . import limits
 from .errors import InputError
-from .passwords import without_secrets
+from .passwords import is_connection_string
 
 
 def parse_yaml(text: str | bytes, source: str) -> Any:
@@ -59,11 +59,12 @@ def read_settings_file(path: Path) -> dict[str, Any]:
 def anchored(data: str, folder: Path) -> str:
     """`data` with a relative path made absolute, so that it means the same from any folder."""
     if data.startswith("sqlite:///") and "${" not in data and "file:" not in data:
-        return "sqlite:///" + anchored(data.removeprefix("sqlite:///"), folder)
+        file, mark, options = data.removeprefix("sqlite:///").partition("?")
+        return f"sqlite:///{(folder / Path(file).expanduser()).resolve()}{mark}{options}"
     if "://" in data or data.startswith(("${", "example:")):
         return data
     path = str((folder / Path(data).expanduser()).resolve())
-    return path if without_secrets(path) == path else data
+    return data if is_connection_string(data) and is_connection_string(path) else path
 
 
 def to_yaml(values: Any, inline: bool = False) -> str:

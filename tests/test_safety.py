@@ -28,6 +28,7 @@ from fitgraph.passwords import expand, public_address, scrub, split_secrets
 from fitgraph.search.nested import nested_search
 from fitgraph.search.session import open_session
 from fitgraph.settings import make_settings
+from fitgraph.settings_file import read_settings_file
 
 
 @pytest.fixture(scope="module")
@@ -57,11 +58,18 @@ def refusal(tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize(
     ("data", "out"),
-    [("${HOME}/t.csv", "t.csv"), ("~/t.csv", "t.csv"), ("t.csv", "~/t.csv"), ("parts", "parts/p.parquet")],
+    [
+        ("${HOME}/t.csv", "t.csv"),
+        ("~/t.csv", "t.csv"),
+        ("t.csv", "~/t.csv"),
+        ("parts", "parts/p.parquet"),
+        ("parts", "real.parquet"),
+    ],
 )
 def test_predict_never_writes_over_its_data(refusal, saved, tmp_path, data, out):
     (tmp_path / "parts").mkdir()
-    table().to_parquet(tmp_path / "parts/0.parquet")
+    table().to_parquet(tmp_path / "real.parquet")
+    (tmp_path / "parts/0.parquet").symlink_to(tmp_path / "real.parquet")
     before = (tmp_path / "t.csv").read_bytes()
     assert "the data itself" in refusal("predict", saved, data, "--out", out)
     assert (tmp_path / "t.csv").read_bytes() == before
@@ -82,7 +90,16 @@ def test_an_edited_file_in_the_folder_is_kept(refusal, saved, result, tmp_path, 
     assert (out / "settings.yaml").read_text() == edited
 
 
-@pytest.mark.parametrize("url", ["sqlite:///{}", "sqlite:///{}?timeout=5", "sqlite:///file:{}?mode=rw&uri=true"])
+@pytest.mark.parametrize(
+    "url",
+    [
+        "sqlite:///{}",
+        "sqlite:////{}",
+        "sqlite:///file:{}#x?uri=true",
+        "sqlite:///{}?timeout=5",
+        "sqlite:///file:{}?mode=rw&uri=true",
+    ],
+)
 @pytest.mark.parametrize(
     "query",
     [
@@ -91,7 +108,7 @@ def test_an_edited_file_in_the_folder_is_kept(refusal, saved, result, tmp_path, 
         "with old as (select 1) delete from t",
         "select 1; drop table t",
         "pragma user_version = 7",
-        "vacuum into 'copy.db'",
+        "\ufeffvacuum into 'copy.db'",
     ],
 )
 def test_a_query_changes_nothing(tmp_path, monkeypatch, url, query):
@@ -102,8 +119,19 @@ def test_a_query_changes_nothing(tmp_path, monkeypatch, url, query):
     with pytest.raises(InputError, match=r"may only read|readonly"):
         plan_of(url.format(path), query=query)
     assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
-    reading = "with t2 as (select * from t) select * from t2 where 'a; drop' <> replace('', 'a', 'b'); -- the end"
+    reading = "with t2 as (select * from t) select * from t2 where '\\' <> 'a; drop'; -- the end"
     assert len(plan_of(url.format(path), query=reading).data) == 240
+
+
+def test_a_database_beside_its_configuration_is_the_one_that_is_read(tmp_path):
+    (tmp_path / "c.yaml").write_text("data: sqlite:///shop.db?timeout=30")
+    assert read_settings_file(tmp_path / "c.yaml")["data"] == f"sqlite:///{tmp_path}/shop.db?timeout=30"
+
+
+def test_an_endless_query_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "ROWS", 1000)
+    with pytest.raises(InputError, match="past the limit of 1,000"):
+        plan_of("sqlite://", query="with recursive c(y) as (select 1 union all select y + 1 from c) select y from c")
 
 
 SECRET_PLACES = [
@@ -118,6 +146,14 @@ SECRET_PLACES = [
     "https://{}@host/t.csv",
     "https://host/t.csv?{}",
     "host=db user=me password={}",
+    "odbc:///DRIVER=x;UID=me;PWD={}",
+    "postgresql:///host=db password={}",
+    "sqlite:///shop.db;Password={}",
+    "postgresql://me:{}%40host/db",
+    "postgresql://me%3A{}@host/db",
+    "HTTPS://{}@host/t.csv",
+    "postgresql:/me:{}@host/db",
+    "scott/{}@orcl",
 ]
 
 
@@ -143,6 +179,8 @@ def test_no_secret_is_stored_or_shown_and_the_url_can_be_restored(place, awkward
         "sqlite:////data/me@work/year=2024/shop.db",
         "/data/year=2024/month=1/t.parquet",
         "${URL}",
+        "~/run lr=1/t.csv",
+        "postgresql://me@one:5432,[::1]:${PORT}/shop",
     ],
 )
 def test_what_is_known_to_be_safe_is_stored_as_typed(data):
@@ -265,7 +303,7 @@ def test_a_cell_of_two_megabytes_is_read(tmp_path, row, piece):
 def write_bomb(path):
     rows = b"1,2\n" * 2**22
     if path.suffix == ".gz":  # its members follow each other, so 10 GiB take no time to make
-        path.write_bytes(gzip.compress(b"x,y\n") + gzip.compress(rows) * 640)
+        path.write_bytes(gzip.compress(b'"x","y"\n') + gzip.compress(rows) * (640 if path.stem == "t.csv" else 8))
     elif path.suffix == ".parquet":
         block = pa.table({"x": np.zeros(2**22, np.int8), "y": np.zeros(2**22, np.int8)})
         pyarrow.parquet.write_table(pa.concat_tables([block] * 6), path)
@@ -286,7 +324,7 @@ print(execute(["run", sys.argv[1], "--target", "y"]), open("/proc/self/status").
 
 
 @pytest.mark.servers
-@pytest.mark.parametrize("name", ["t.csv.gz", "t.zip", "t.xlsx", "t.parquet", "rows.csv", "cell.csv"])
+@pytest.mark.parametrize("name", ["t.csv.gz", "rows.csv.gz", "t.zip", "t.xlsx", "t.parquet", "rows.csv", "cell.csv"])
 def test_a_small_file_that_stands_for_a_vast_table_is_refused_in_little_memory(tmp_path, name):
     write_bomb(tmp_path / name)
     done = subprocess.run([sys.executable, "-c", MEASURED, name], cwd=tmp_path, capture_output=True, text=True)

@@ -142,7 +142,9 @@ def test_a_ledger_keeps_its_test_rows(stored):
 def test_a_result_and_its_settings_open(stored):
     assert "Nested" in summary_text(json.loads((stored / "out/result.json").read_text()))
     assert make_settings(read_settings_file(stored / "out/settings.yaml")).target == "y"
+    earlier = (stored / "out/settings.yaml").read_text()
     select(table(), families=RIDGE).save(stored / "out")
+    assert (stored / "out/settings.earlier.yaml").read_text() == earlier
 
 
 def test_an_upgraded_result_keeps_all_that_it_held(stored):

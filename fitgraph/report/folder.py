@@ -89,15 +89,19 @@ def check_destination(folder: Path, data: str | None, names: tuple[str, ...] = _
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
     before = _written_before(folder)
     ours = {*before, *(name.split("/")[0] for name in before)}
-    taken = (name for name in names if (folder / name).is_file() or any((folder / name).rglob("*.*")))
+    # A kill may leave one of our folders with nothing in it yet.
+    taken = (
+        name for name in names if (any((folder / name).rglob("*.*")) if name in _FOLDERS else (folder / name).exists())
+    )
     if foreign := [name for name in taken if name not in ours]:
         raise InputError(f"{folder} holds {listing(foreign)}, which fitgraph did not write; choose another folder.")
     if changed := [name for name, digests in before.items() if _digest(folder / name) not in digests]:
         raise InputError(
             f"{folder} holds {listing(changed)}, changed since fitgraph wrote it; choose another folder, or move it."
         )
-    if source := next((name for name in before if is_part_of_data(folder / name, data)), None):
-        raise InputError(f"The result would replace {folder / source}, which is the data; choose another folder.")
+    for path in (folder, *(folder / name for name in before)):
+        if is_part_of_data(path, data):
+            raise InputError(f"The result would change {path}, which is the data; choose another folder.")
 
 
 def install(source: Path, folder: Path, data: str | None) -> None:
@@ -107,6 +111,7 @@ def install(source: Path, folder: Path, data: str | None) -> None:
     check_destination(folder, data, (*_NAMES, *new))
     before = _written_before(folder)
     folder.mkdir(parents=True, exist_ok=True)
+    _keep_settings_of_format_1(folder)
     with TemporaryDirectory(dir=folder, prefix=_DRAFT) as temporary:
         staged = shutil.copytree(source, Path(temporary, "files"))
         # Old and new files are both listed while they change places, in case that is interrupted.
@@ -123,6 +128,18 @@ def install(source: Path, folder: Path, data: str | None) -> None:
         manifests[1].replace(folder / _MANIFEST)
     for left_by_a_kill in folder.glob(f"{_DRAFT}*/"):
         shutil.rmtree(left_by_a_kill, ignore_errors=True)
+
+
+def _keep_settings_of_format_1(folder: Path) -> None:
+    """Once such a folder is copied, not even the times of its files show whether they were edited."""
+    manifest, settings, kept = folder / _MANIFEST, folder / "settings.yaml", folder / "settings.earlier.yaml"
+    if (
+        manifest.exists()
+        and json.loads(manifest.read_bytes())["format"] == 1
+        and settings.exists()
+        and not kept.exists()
+    ):
+        shutil.copyfile(settings, kept)
 
 
 def save_result(result: "Result", folder: Path) -> Path:

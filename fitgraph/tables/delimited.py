@@ -92,9 +92,16 @@ def _refuse_long_text(text: Any, source: str) -> None:
         if all(text.find(end, start, start + limits.LINE_BYTES) < 0 for end in ends):
             raise _long_line(source)
     sample = text[:_SAMPLE_BYTES]
-    if b'"' not in sample and sample.count(b"\n") * len(text) > limits.ROWS * len(sample):
-        lines = sum(text[at : at + _SAMPLE_BYTES].count(b"\n") for at in range(0, len(text), _SAMPLE_BYTES))
-        limits.refuse_above(limits.ROWS, lines - 1, f"rows in {source}", "take a sample")
+    end = max(ends, key=sample.count)
+    if sample.count(end) * len(text) <= limits.ROWS * len(sample):
+        return
+    rows, quotes = -1, 0  # the header is no row
+    for start in range(0, len(text), _SAMPLE_BYTES):
+        piece = np.frombuffer(text[start : start + _SAMPLE_BYTES], np.uint8)
+        quotes_so_far = quotes + np.cumsum(piece == ord('"'))
+        rows, quotes = rows + np.count_nonzero(quotes_so_far[piece == ord(end)] % 2 == 0), quotes_so_far[-1]
+        if rows > limits.ROWS:
+            raise InputError(f"The rows of {source} are past the limit of {limits.ROWS:,}; take a sample.")
 
 
 def _long_line(source: str) -> InputError:

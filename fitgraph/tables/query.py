@@ -1,17 +1,19 @@
 """Runs a query on a database that is opened read-only."""
 
 from pathlib import Path
-from urllib.parse import quote
+from typing import Any
 
 import pandas as pd
 import sqlalchemy
 from sqlparse import lexer, tokens
 
+from .. import limits
 from ..errors import InputError
 from ..passwords import expand, scrub, without_secrets
 
 # The first statement of the transaction, for the databases that have such a mode.
 _READ_ONLY = {
+    "sqlite": "PRAGMA query_only = ON",
     "postgresql": "SET TRANSACTION READ ONLY",
     "oracle": "SET TRANSACTION READ ONLY",
     "mysql": "SET SESSION TRANSACTION READ ONLY",
@@ -24,7 +26,9 @@ _ALSO_CHANGING = ("ATTACH", "VACUUM", "COPY", "END", "BEGIN", "ABORT")  # they w
 def run_query(url: str, query: str | None) -> pd.DataFrame:
     if not query:
         raise InputError("data is a URL, so query must give the SQL to run.")
-    _refuse_changes(query)
+    # A backslash escapes a quote in some dialects and not in others.
+    if (word := _first_change(query)) and _first_change(query.replace("\\", "")):
+        raise InputError(f"query may only read, and {word} could change the database; use a SELECT.")
     try:
         address = _read_only(sqlalchemy.make_url(expand(url)))
         # Closing without a commit also rolls back what a database with no read-only mode has written.
@@ -32,22 +36,33 @@ def run_query(url: str, query: str | None) -> pd.DataFrame:
             if statement := _READ_ONLY.get(address.get_backend_name()):
                 connection.exec_driver_sql(statement)
             rows = connection.exec_driver_sql(query, execution_options={"no_parameters": True})
-            return pd.DataFrame.from_records(rows.fetchall(), columns=list(rows.keys()), coerce_float=True)
+            return _fetched(rows)
+    except InputError:
+        raise
     except Exception as error:  # drivers raise whatever they like, and may quote the URL
         cause = scrub(str(getattr(error, "orig", error)), url).strip().split("\n")[0]
     raise InputError(f"Cannot query {without_secrets(url)}: {cause.rstrip('.')}.")
 
 
-def _refuse_changes(query: str) -> None:
+def _fetched(result: sqlalchemy.CursorResult[Any]) -> pd.DataFrame:
+    names = list(result.keys())
+    most = min(limits.ROWS, limits.CELLS // max(1, len(names)))
+    if len(rows := result.fetchmany(most + 1)) > most:
+        raise InputError(f"The query's rows are past the limit of {most:,}; take a sample.")
+    return pd.DataFrame.from_records(rows, columns=names, coerce_float=True)
+
+
+def _first_change(query: str) -> str | None:
     """Some databases commit a change of schema by themselves, so it must never be sent."""
     starts_statement = True
-    for kind, text in lexer.tokenize(query):
+    for kind, text in lexer.tokenize(query.replace("\ufeff", "")):
         if kind in tokens.Whitespace or kind in tokens.Comment:
             continue
         word = text.upper()
         if starts_statement and word != "SELECT" and (kind in _CHANGING or word in _ALSO_CHANGING):
-            raise InputError(f"query may only read, and {word} could change the database; use a SELECT.")
+            return str(word)
         starts_statement = text == ";"
+    return None
 
 
 def _read_only(address: sqlalchemy.URL) -> sqlalchemy.URL:
@@ -56,5 +71,5 @@ def _read_only(address: sqlalchemy.URL) -> sqlalchemy.URL:
     if not file.startswith("file:"):
         if not Path(file).is_file():
             raise FileNotFoundError("there is no such database file")
-        address = address.set(database="file:" + quote(Path(file).as_posix()))
+        address = address.set(database=Path(file).resolve().as_uri())
     return address.update_query_dict({"mode": "ro", "uri": "true"})

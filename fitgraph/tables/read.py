@@ -68,7 +68,9 @@ def is_part_of_data(path: Path, data: str | None) -> bool:
     file = re.sub(r"^sqlite[^:]*:///(?:file:)?([^?]*).*", r"\1", expand(data))
     if not os.path.exists(source := Path(file).expanduser()):  # noqa: PTH110  (Path's raises on a long URL)
         return False
-    return path.resolve().is_relative_to(source.resolve()) or (path.exists() and path.samefile(source))
+    if (path.parent.resolve() / path.name).is_relative_to(source.resolve()):
+        return True
+    return path.exists() and any(part.exists() and path.samefile(part) for part in [source, *source.rglob("*")])
 
 
 def _read_file(settings: Settings, wanted: Sequence[str]) -> Table:
@@ -124,6 +126,7 @@ def _columnar(file: Any, form: str) -> pd.DataFrame:
 
 def _json_lines(file: Any, source: str, encoding: str | None) -> pd.DataFrame:
     text = bytes(as_utf8(file, "the file", encoding)[0])
+    limits.refuse_above(limits.ROWS, max(text.count(b"{"), text.count(b"[")), f"records in {source}", "take a sample")
     try:
         frame = pd.DataFrame(_JSON.decode(text.decode()) if text.lstrip()[:1] == b"[" else _records(text))
     except RecursionError:
@@ -136,7 +139,6 @@ def _json_lines(file: Any, source: str, encoding: str | None) -> pd.DataFrame:
 
 
 def _records(text: bytes) -> list[dict[str, Any]]:
-    limits.refuse_above(limits.ROWS, text.count(b"\n"), "lines", "take a sample")
     records = []
     for number, line in enumerate(text.splitlines(), 1):
         try:
