@@ -83,7 +83,7 @@ def _schedule(parsed: Namespace) -> None:
 
 
 def _promote(parsed: Namespace) -> None:
-    from ..tasks.registry import promote_by_hand
+    from ..tasks.promotion import promote_by_hand
 
     print(promote_by_hand(parsed.model, parsed.version, parsed.pin))
 
@@ -99,7 +99,7 @@ def _restore(parsed: Namespace) -> None:
 
     tracker = Tracker()
     if not (restored := tracker.persist(lambda: tracker.restore(parsed.experiment))):
-        raise InputError(f"No MLflow experiment of the name {parsed.experiment!r} is deleted.")
+        raise InputError(f"There is no deleted MLflow experiment {parsed.experiment!r}; check the name.")
     print(f"Restored {listing(restored)}.")
 
 

@@ -8,10 +8,12 @@ from prefect.client.schemas.filters import (
     DeploymentFilter,
     DeploymentFilterId,
     FlowRunFilter,
+    FlowRunFilterStartTime,
     FlowRunFilterState,
     FlowRunFilterStateType,
 )
-from prefect.client.schemas.objects import StateType
+from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.client.schemas.sorting import FlowRunSort
 from prefect.states import Crashed
 
 _UNFINISHED = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
@@ -19,18 +21,30 @@ _RESTARTS = "fitgraph.restarts"
 _MOST_RESTARTS = 3  # the run itself may be what brings the machine down
 
 
-def restart_dead_runs(deployment_id: UUID) -> None:
-    """For a deployment that nothing serves yet. The new run goes on from the dead one's checkpoint."""
+def resume_dead_run(deployment_id: UUID) -> bool:
+    """For a deployment that nothing serves yet. True if a new run will go on from a dead one's checkpoint."""
+    ours = DeploymentFilter(id=DeploymentFilterId(any_=[deployment_id]))
+    unfinished = FlowRunFilter(state=FlowRunFilterState(type=FlowRunFilterStateType(any_=_UNFINISHED)))
+    started = FlowRunFilter(start_time=FlowRunFilterStartTime(is_null_=False))
     with get_client(sync_client=True) as client:
-        dead = client.read_flow_runs(
-            deployment_filter=DeploymentFilter(id=DeploymentFilterId(any_=[deployment_id])),
-            flow_run_filter=FlowRunFilter(state=FlowRunFilterState(type=FlowRunFilterStateType(any_=_UNFINISHED))),
-        )
+        dead = client.read_flow_runs(deployment_filter=ours, flow_run_filter=unfinished)
         for run in dead:
             client.set_flow_run_state(run.id, Crashed(message="The schedule was killed during this run."), force=True)
         # A run that is already marked as ended may have left its slot taken too.
         if limit := client.read_deployment(deployment_id).global_concurrency_limit:
             client.update_global_concurrency_limit(limit.name, GlobalConcurrencyLimitUpdate(active_slots=0))
-        restarts = [int(run.labels.get(_RESTARTS, 0)) for run in dead]
-        if restarts and max(restarts) < _MOST_RESTARTS:
-            client.create_flow_run_from_deployment(deployment_id, labels={_RESTARTS: max(restarts) + 1})
+
+        latest = client.read_flow_runs(
+            deployment_filter=ours, flow_run_filter=started, sort=FlowRunSort.START_TIME_DESC, limit=1
+        )
+        restarts = [int(run.labels.get(_RESTARTS, 0)) for run in (*dead, *filter(_was_cut_off, latest))]
+        if not restarts or max(restarts) >= _MOST_RESTARTS:
+            return False
+        client.create_flow_run_from_deployment(deployment_id, labels={_RESTARTS: max(restarts) + 1})
+        return True
+
+
+def _was_cut_off(run: FlowRun) -> bool:
+    """By an orderly shutdown, say, rather than by someone who cancelled it."""
+    state = run.state
+    return bool(state and (state.is_crashed() or (state.is_cancelled() and "shutting down" in str(state.message))))

@@ -3,6 +3,8 @@
 import os
 import secrets
 import subprocess
+import sys
+import threading
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -152,7 +154,18 @@ def _server(folder: Path, login: str, with_scheduler: bool, migrated: bool) -> I
         start_script("server_process.py", arguments, environment, stdout=subprocess.PIPE, stderr=log) as process,
     ):
         assert process.stdout
-        yield f"http://{process.stdout.readline().strip()}"
+        address = f"http://{process.stdout.readline().strip()}"
+        if with_scheduler:
+            threading.Thread(target=_exit_with, args=(process, folder), daemon=True).start()
+        yield address
+
+
+def _exit_with(server: "subprocess.Popen[str]", folder: Path) -> None:
+    """A schedule without its server would wait in silence. Once it has exited, the system can restart it."""
+    if server.wait():  # it gives 0 when we end it
+        message = f"The local Prefect server stopped; see {folder / 'server.log'}, and start the schedule again."
+        print(f"fitgraph: {message}", file=sys.stderr, flush=True)
+        os._exit(1)
 
 
 def _wait_for(address: str, folder: Path) -> None:

@@ -1,6 +1,7 @@
 """`fitgraph schedule`: serves the flow as a Prefect deployment."""
 
 import asyncio
+import signal
 import tempfile
 from contextlib import AbstractContextManager, suppress
 from datetime import timedelta
@@ -41,11 +42,11 @@ def serve(settings: Settings) -> None:
         _sole_server(name),
         scratch() as temporary,
         prefect_api(_check_mlflow, with_scheduler=True) as ui,
-        suppress(KeyboardInterrupt),
+        suppress(KeyboardInterrupt, SystemExit),
     ):
         from prefect.runner import Runner
 
-        from .dead_runs import restart_dead_runs
+        from .dead_runs import resume_dead_run
         from .select_model import select_model
 
         tempfile.tempdir = str(temporary)  # where Prefect's runner makes a folder
@@ -60,9 +61,12 @@ def serve(settings: Settings) -> None:
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
         assert isinstance(deployment_id, UUID)
-        restart_dead_runs(deployment_id)
+        resumes = resume_dead_run(deployment_id)
         login = f" Log in with the line in {login_file()}." if is_local else ""
         print(f"Serving {name}; Prefect's UI is at {ui}.{login} Stop with Ctrl-C.", flush=True)
+        if resumes:
+            print("The last run was cut off, and goes on now.", flush=True)
+        signal.signal(signal.SIGINT, runner.handle_sigterm)  # an interrupt would tear through its event loop
         asyncio.run(runner.start())
 
 

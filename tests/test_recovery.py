@@ -103,12 +103,22 @@ class Slow(Ridge):
 """
 
 
-@pytest.mark.parametrize("schedule", ["{interval: 10}", "{cron: '0 0 29 2 *'}"])
-def test_a_schedule_outlives_a_reboot_and_answers_only_its_user(home, schedule):
+def write_schedule(home, schedule):
+    """Its fits wait for as long as the returned file exists."""
     (home.folder / "slow.py").write_text(SLOW)
-    (hold := home.folder / "hold").touch()
     settings = "name: n\ndata: t.csv\ntarget: y\nfamilies: {s: {estimator: slow.Slow}}\ndiagnose: false\n"
     (home.folder / "n.yaml").write_text(f"{settings}schedule: {schedule}\n")
+    (hold := home.folder / "hold").touch()
+    return hold
+
+
+def has_promoted(home):
+    return "promoted" in [run.data.tags.get("fitgraph.outcome") for run in home.runs("n")]
+
+
+@pytest.mark.parametrize("schedule", ["{interval: 10}", "{cron: '0 0 29 2 *'}"])
+def test_a_schedule_outlives_a_reboot_and_answers_only_its_user(home, schedule):
+    hold = write_schedule(home, schedule)
     with home.start("schedule", "n.yaml", stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
         ui, login = re.search(r"at (\S+)\. Log in with the line in (\S+)\.", process.stdout.readline()).groups()
         auth = tuple((home.path / login).read_text().strip().split(":"))
@@ -126,8 +136,31 @@ def test_a_schedule_outlives_a_reboot_and_answers_only_its_user(home, schedule):
     wait_until(lambda: not home.processes(), 20)
     hold.unlink()
     with home.start("schedule", "n.yaml"):
-        wait_until(lambda: "promoted" in [run.data.tags.get("fitgraph.outcome") for run in home.runs("n")], 120)
+        wait_until(lambda: has_promoted(home), 120)
     assert "CRASHED" in home.flow_states() and list(home.temporary.glob("*/")) == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_schedule_that_is_shut_down_in_order_resumes_its_run(home, number):
+    hold = write_schedule(home, "{interval: 5}")
+    with (
+        (log := home.folder / "log").open("w") as file,
+        home.start("schedule", "n.yaml", stdout=file, stderr=file, start_new_session=True) as process,
+    ):
+        wait_until((home.folder / "fitting").exists)
+        if number == signal.SIGINT:  # as a terminal sends it
+            os.killpg(process.pid, number)
+        for member in home.processes() if number == signal.SIGTERM else []:  # as systemd does
+            member.send_signal(number)
+        hold.unlink()
+        assert process.wait(60) == 0
+        wait_until(lambda: not home.processes(), 20)
+    assert "Traceback" not in log.read_text()
+    write_schedule(home, "{cron: '0 0 29 2 *'}").unlink()
+    with home.start("schedule", "n.yaml") as process:
+        wait_until(lambda: has_promoted(home), 120)
+        next(member for member in process.children() if "server_process.py" in str(member.cmdline())).kill()
+        assert process.wait(20) == 1
 
 
 def test_a_killed_ui_leaves_no_server(home):
@@ -153,8 +186,9 @@ def test_a_champion_outlives_its_run_and_a_lost_one_can_be_replaced(home):
 
     shutil.rmtree(home.client.get_model_version("n", "1").source.removeprefix("file://"))
     assert "is gone" in home.call("predict", "models:/n@champion", "t.csv", "--out", "p.csv", status=2).stderr
+    assert "are gone" in home.call("promote", "n", "1", status=2).stderr
     done = home.call("run", *NIGHT)
-    assert done.stderr.index("cannot be loaded") < done.stderr.index("nested search")
+    assert done.stderr.index("cannot be compared") < done.stderr.index("nested search")
     home.call(*re.search(r"fitgraph (promote n 3) overrides", done.stdout)[1].split())
     home.call("predict", "models:/n@champion", "t.csv", "--out", "p.csv")
 
