@@ -66,7 +66,7 @@ class Ledger:
         except InputError:
             raise
         except Exception:  # each kind of damage has an error of its own
-            raise DamagedError("its file is damaged") from None
+            raise DamagedError("the ledger's file is damaged") from None
 
     def holds_the_same(self, other: "Ledger") -> bool:
         return all(np.array_equal(value, vars(other)[name]) for name, value in vars(self).items())

@@ -47,7 +47,7 @@ def load_champion(tracker: Tracker, version: Any) -> Champion | str:
         cause = str(error).rstrip(".")
     except (ValueError, LookupError, TypeError, FileNotFoundError):
         cause = "its record is damaged"
-    return f"the champion, version {version.version}, cannot be loaded: {cause[0].lower()}{cause[1:]}"
+    return f"the champion, version {version.version}, cannot be compared: {cause[0].lower()}{cause[1:]}"
 
 
 def _load(tracker: Tracker, version: Any, folder: Path) -> Champion:

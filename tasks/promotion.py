@@ -1,19 +1,23 @@
-"""Registers a named run's model, and moves the champion if it has earned that."""
+"""Registers a named run's model, and moves the champion if it has earned that, or by hand."""
 
 from typing import Any
 
 from ..champion import Champion, challenge, disqualified
+from ..errors import InputError
 from ..result import Result
 from .champions import load_champion, version_tags
-from .registry import ALIAS, PINNED, crown, registered_model
+from .looks import BY_HAND
+from .registry import ALIAS, PINNED, crown, find_version, registered_model
 from .run import Run
 from .step import warn
-from .tracker import command
+from .tracker import Tracker, command
 
 
-def check_registry(run: Run) -> None:
+def check_registry(run: Run, had_ledger: bool) -> None:
     """Before the search, so that a registry that refuses the name, or a lost champion, is no late surprise."""
     model = _registered(run)
+    if not had_ledger and any("fitgraph.ledger" in version.tags for version in model.latest_versions or []):
+        warn(f"The ledger of {run.name} is gone, so this run starts a new one, and earlier looks may go uncounted.")
     if ALIAS in model.aliases and isinstance(why := _champion(run, model), str):
         warn(f"This run's model will be registered but not promoted, as {why}.")
 
@@ -66,3 +70,24 @@ def _decide(run: Run, result: Result, model: Any) -> tuple[bool, str]:
     if isinstance(champion := _champion(run, model), str):
         return False, f"there is no fair comparison ({champion}); fitgraph promote overrides that"
     return challenge(result, champion)
+
+
+def promote_by_hand(name: str, number: str, pin: bool) -> str:
+    tracker = Tracker()
+    version = tracker.persist(lambda: find_version(tracker, name, number))
+    source = tracker.persist(lambda: tracker.client.get_model_version_download_uri(name, version.version))
+    if not tracker.persist(lambda: tracker.files(source).list_artifacts("")):
+        raise InputError(f"The files of version {version.version} of {name} are gone; promote another version.")
+    run = tracker.persist(lambda: tracker.find_run(version.run_id))
+
+    def promote() -> None:
+        tracker.client.set_registered_model_tag(name, PINNED, str(pin).lower())
+        crown(tracker, version)
+        if run and run.info.lifecycle_stage == "active":
+            tracker.log(run, tags={BY_HAND: int(run.data.tags.get(BY_HAND, 0)) + 1})
+
+    tracker.persist(promote)
+    held = "It is pinned: runs will not move it." if pin else "A later run may replace it."
+    if not pin and isinstance(why := tracker.persist(lambda: load_champion(tracker, version)), str):
+        held = f"Runs will not replace it, as {why}."
+    return f"Version {version.version} is now the champion of {name}. {held}"

@@ -18,8 +18,8 @@ def prune(name: str, keep_last: int) -> str:
     if keep_last < 1:
         raise InputError("--keep-last must be 1 or more.")
     tracker = Tracker()
-    if not tracker.persist(lambda: tracker.client.get_experiment_by_name(name)):
-        raise InputError(f"There is no MLflow experiment {name!r}; give the name of one that fitgraph has run.")
+    if "/" in name or not tracker.persist(lambda: tracker.client.get_experiment_by_name(name)):
+        raise InputError(f"fitgraph has no runs under the name {name!r}; check it.")
     with lock_of("run", name):
         began = time.time() * 1000
         experiment, trials_experiment = tracker.experiment(name), tracker.experiment(f"{name}/trials")

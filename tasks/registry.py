@@ -5,7 +5,6 @@ from typing import Any
 
 from ..errors import DamagedError, InputError
 from ..saved_model import load_model
-from .looks import BY_HAND
 from .scratch import scratch
 from .tracker import Tracker, unless_missing
 
@@ -50,19 +49,3 @@ def crown(tracker: Tracker, version: Any) -> None:
     # Of many models scored on the same rows, the winner's score flatters it.
     tracker.client.set_model_version_tag(version.name, version.version, "fitgraph.test_score", "selected")
     tracker.client.set_registered_model_alias(version.name, ALIAS, version.version)
-
-
-def promote_by_hand(name: str, number: str, pin: bool) -> str:
-    tracker = Tracker()
-    version = tracker.persist(lambda: find_version(tracker, name, number))
-    run = tracker.persist(lambda: tracker.find_run(version.run_id))
-
-    def promote() -> None:
-        tracker.client.set_registered_model_tag(name, PINNED, str(pin).lower())
-        crown(tracker, version)
-        if run and run.info.lifecycle_stage == "active":
-            tracker.log(run, tags={BY_HAND: int(run.data.tags.get(BY_HAND, 0)) + 1})
-
-    tracker.persist(promote)
-    held = "It is pinned: runs will not move it." if pin else "A later run may replace it."
-    return f"Version {version.version} is now the champion of {name}. {held}"

@@ -39,8 +39,9 @@ def read(run: Run, renew_test: bool) -> Problem:
 def split(run: Run, problem: Problem, renew_test: bool) -> Plan:
     """Holds out the test rows, by the ledger for a named run, and fixes the folds."""
     if problem.settings.is_named:
+        had_ledger = run.ledger is not None
         plan, run.ledger = split_by_ledger(run.tracker, run.name, problem, run.ledger, renew_test)
-        run.tracker.persist(lambda: check_registry(run))
+        run.tracker.persist(lambda: check_registry(run, had_ledger))
     else:
         plan = checked_plan.get() or make_plan(problem)
     run.begin(plan)

@@ -99,7 +99,8 @@ def _refuse_long_text(text: Any, source: str) -> None:
     for start in range(0, len(text), _SAMPLE_BYTES):
         piece = np.frombuffer(text[start : start + _SAMPLE_BYTES], np.uint8)
         quotes_so_far = quotes + np.cumsum(piece == ord('"'))
-        rows, quotes = rows + np.count_nonzero(quotes_so_far[piece == ord(end)] % 2 == 0), quotes_so_far[-1]
+        rows += int(np.count_nonzero(quotes_so_far[piece == ord(end)] % 2 == 0))  # line ends outside quotes
+        quotes = int(quotes_so_far[-1])
         if rows > limits.ROWS:
             raise InputError(f"The rows of {source} are past the limit of {limits.ROWS:,}; take a sample.")
 

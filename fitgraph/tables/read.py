@@ -63,10 +63,11 @@ def data_path(data: str) -> Path:
 
 def is_part_of_data(path: Path, data: str | None) -> bool:
     """Whether writing to `path` would change the table that `data` names."""
-    if data is None:
+    try:
+        file = re.sub(r"^sqlite[^:]*:///(?:file:)?([^?]*).*", r"\1", expand(data or ""))
+    except InputError:  # a result may be saved where its data's variable is not set
         return False
-    file = re.sub(r"^sqlite[^:]*:///(?:file:)?([^?]*).*", r"\1", expand(data))
-    if not os.path.exists(source := Path(file).expanduser()):  # noqa: PTH110  (Path's raises on a long URL)
+    if not file or not os.path.exists(source := Path(file).expanduser()):  # noqa: PTH110  (Path's raises on a long URL)
         return False
     if (path.parent.resolve() / path.name).is_relative_to(source.resolve()):
         return True
