@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: help demo run schedule ui test test-defaults test-servers test-torch lint bench
+.PHONY: help demo run schedule ui test test-defaults test-servers test-kills test-torch lint bench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s%s\n", $$1, $$2 }' Makefile
@@ -21,13 +21,16 @@ ui: $(VENV)/installed ## Serve the MLflow UI on this machine (PORT=5000)
 	@$(BIN)/fitgraph ui $(if $(PORT),--port $(PORT))
 
 test: $(VENV)/installed-dev ## The tests that need only Python
-	$(BIN)/pytest -n auto -m "not defaults and not servers and not torch"
+	$(BIN)/pytest -n auto -m "not defaults and not servers and not kills and not torch"
 
 test-defaults: $(VENV)/installed-dev ## The tests of default settings on ordinary tables
 	$(BIN)/pytest -n auto -m defaults
 
 test-servers: $(VENV)/installed-dev ## The slow tests, with real servers, PostgreSQL and Chromium
 	$(BIN)/pytest -m servers
+
+test-kills: $(VENV)/installed-dev ## Runs that are stopped at random moments, and resumed
+	$(BIN)/pytest -n auto -m kills
 
 test-torch: $(VENV)/installed-torch ## The tests of the torch extra
 	$(BIN)/pytest -m torch
