@@ -187,6 +187,16 @@ class TestContract:
         scaled = run(frame.assign(w=frame["w"] * 1024), family, weight="w", **more)
         assert scaled.to_dict()["inner_best"] == pytest.approx(weighted.to_dict()["inner_best"])
 
+    @pytest.mark.parametrize(("scale", "offset"), [(1e-8, 0), (1e12, 0), (100, 1.7e9), (1e-6, -1)])
+    def test_the_scale_and_offset_of_inputs_change_nothing(self, family, task, scale, offset):
+        frame = with_sides(table(task, 150))
+        moved = frame.assign(**{name: frame[name] * scale + offset for name in ("x0", "x1")})
+        if family == "boosting":  # LightGBM always has a bin's edge at zero, so the side of zero must be the same
+            frame[["x0", "x1"]] += 10 * np.sign(offset)
+        first, second = (run(data, family, nested=False) for data in (frame, moved))
+        assert second.to_dict()["inner_best"] == pytest.approx(first.to_dict()["inner_best"], rel=1e-3)
+        assert second.model.score(moved, frame["y"]) == pytest.approx(first.model.score(frame, frame["y"]), rel=1e-3)
+
     def test_renamed_or_rescaled_targets_change_nothing(self, family, task):
         frame = with_sides(table(task, 150))
         first = run(frame, family, nested=False)
@@ -271,6 +281,19 @@ def test_on_a_gpu_a_torch_network_is_repeatable_and_as_good_as_on_the_processor(
     assert select(frame, **settings, jobs=4).to_dict() == on_gpu
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     assert on_gpu["inner_best"] == pytest.approx(select(frame, **settings).to_dict()["inner_best"], rel=0.05)
+
+
+@pytest.mark.parametrize("family", [case.values[0] for case in WITH_PEER if case.values[1] == "regression"])
+def test_the_scale_of_the_target_changes_nothing_in_a_default_space(family):
+    frame = with_sides(table(rows=150))
+    scores = [
+        select(frame.assign(y=frame["y"] * scale), families=[family], trials=1, nested=False, **SIDES).to_dict()[
+            "inner_best"
+        ]
+        / scale
+        for scale in (1, 1e-9, 1e12)
+    ]
+    assert scores == pytest.approx([scores[0]] * 3, rel=0.01)
 
 
 def test_an_svm_on_a_few_separable_rows_is_not_certain():

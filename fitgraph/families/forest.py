@@ -7,8 +7,9 @@ import numpy as np
 from sklearn import config_context
 
 from ..model.arrays import Array, smoothed
+from ..model.precision import AS_THEY_ARE, SinglePrecision
 from .base import Family, Grid, Parameter, Params, Path, Shape, Training, Walk, count, up_to
-from .tree import CutTree, grow, growing_seconds, node_values, single
+from .tree import CutTree, grow, growing_seconds, node_values
 
 _EXTRA_VOTES = 0.1
 
@@ -59,9 +60,10 @@ class Forest(Family):
 class Trees:
     trees: list[CutTree]
     classes: int
+    single: SinglePrecision = AS_THEY_ARE
 
     def __call__(self, x: Array) -> Array:
-        x = single(x)
+        x = self.single(x)
         return self.average(sum(tree(x) for tree in self.trees))
 
     def average(self, total: Array | int) -> Array:
@@ -69,6 +71,7 @@ class Trees:
 
 
 def _steps(data: Training, params: Params, path: Grid) -> Iterator[tuple[Trees, Array]]:
+    single = SinglePrecision.of(data.x)
     x, watched, rows = single(data.x), single(data.watched), len(data.y)
     columns = float(params["column_share"]) or ("sqrt" if data.classes else 1.0)
     random_splits = params["splits"] == "random"
@@ -92,5 +95,5 @@ def _steps(data: Training, params: Params, path: Grid) -> Iterator[tuple[Trees, 
                 )  # fmt: skip
             trees.append(CutTree(tree, node_values(tree, data)))
             total = total + trees[-1](watched)
-        model = Trees(trees.copy(), data.classes)
+        model = Trees(trees.copy(), data.classes, single)
         yield model, model.average(total)

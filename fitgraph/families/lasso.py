@@ -1,6 +1,7 @@
 """Lasso and elastic net: each lambda starts from the solution before it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from .active_set import minimise_l1
 from .base import Grid, Parameter, Params, Path, Shape, Training, decade_above, decades, penalty
 from .linear import DEGREE, Linear, LinearFamily, LinearPath, default_degrees, least_squares_problem
 from .ridge import ridge_coefficients
+
+_STANDARD_SPREAD = 10
 
 
 class Lasso(LinearFamily):
@@ -38,7 +41,27 @@ class ElasticNet(Lasso):
     parameters = (*Lasso.parameters, Parameter("l1_ratio", most=1, plain=0.5))
 
     def defaults(self, shape: Shape, params: Params) -> Grid:
-        return {**super().defaults(shape, params), "l1_ratio": [0.2, 0.5, 0.8]}
+        # The L1 penalty is in the target's unit, and the L2 penalty is not. So the defaults are those for a target
+        # whose spread is between 1 and 10, converted to the same two penalties on this one.
+        unit, ratio = _target_unit(shape), params.get("l1_ratio", 0.5)
+        standard = super().defaults(replace(shape, target_spread=_STANDARD_SPREAD), params)
+        factor = 1 / (ratio / unit + (1 - ratio))
+        return {
+            "degree": standard["degree"],
+            "lambda": [float(f"{strength * factor:.3g}") for strength in standard["lambda"]],
+            "l1_ratio": [_converted(ratio, unit) for ratio in (0.2, 0.5, 0.8)],
+        }
+
+    def starters(self, shape: Shape) -> list[Params]:
+        return [{**starter, "l1_ratio": _converted(0.5, _target_unit(shape))} for starter in super().starters(shape)]
+
+
+def _target_unit(shape: Shape) -> float:
+    return decade_above(shape.target_spread) / _STANDARD_SPREAD
+
+
+def _converted(l1_ratio: float, unit: float) -> float:
+    return l1_ratio * unit / (l1_ratio * unit + (1 - l1_ratio))
 
 
 def _steps(data: Training, degree: int, l1_ratio: float, path: Grid) -> Iterator[Linear]:

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ..model.arrays import Array, smoothed
+from ..model.precision import AS_THEY_ARE, SinglePrecision, power_of_two
 from ..model.splits import Splits
 from .base import Family, Grid, Params, Path, Shape, Training, count, decade_above, decades, penalty, up_to
 
@@ -42,11 +43,15 @@ def growing_seconds(shape: Shape, min_leaf: int) -> float:
     return sorting * log2(2 + shape.rows / min_leaf) * 2.7e-9
 
 
+def target_unit(data: Training) -> float:
+    """Trees grow on a standardised target: scikit-learn takes a tiny impurity for none, and a large mean swamps it."""
+    return 1.0 if data.classes else float(power_of_two(data.y.std()))
+
+
 def grow(data: Training, x: Array, weights: Array | None, random_splits: bool = False, **options: Any) -> Any:
     """scikit-learn's tree structure, for `x` in single precision."""
     kind = DecisionTreeClassifier if data.classes else DecisionTreeRegressor
-    # Impurity is a difference of sums of squares, which a large mean would swamp.
-    y = data.y if data.classes else data.y - data.y.mean()
+    y = data.y if data.classes else (data.y - data.y.mean()) / target_unit(data)
     tree = kind(splitter="random" if random_splits else "best", **options)
     return tree.fit(x, y, sample_weight=weights, check_input=False).tree_
 
@@ -54,43 +59,41 @@ def grow(data: Training, x: Array, weights: Array | None, random_splits: bool = 
 def node_values(tree: Any, data: Training) -> Array:
     values: Array = tree.value[:, 0]
     if not data.classes:
-        return np.asarray(values[:, 0] + data.y.mean())
+        return np.asarray(values[:, 0] * target_unit(data) + data.y.mean())
     return values if data.classes > 2 else values[:, 1]
-
-
-def single(x: Array) -> Array:
-    return np.ascontiguousarray(x, dtype=np.float32)
 
 
 @dataclass(frozen=True)
 class CutTree:
     tree: Any  # scikit-learn's, which is quicker, until it is pickled
     values: Array  # for each node of the grown tree, the value of the leaf that it is cut back to
+    single: SinglePrecision = AS_THEY_ARE
 
     def __call__(self, x: Array) -> Array:
-        return np.asarray(self.values[self.tree.apply(single(x))])
+        return np.asarray(self.values[self.tree.apply(self.single(x))])
 
     def __getstate__(self) -> dict[str, Any]:
         tree = self.tree
         if not isinstance(tree, Splits):
             tree = Splits.of(tree.children_left, tree.children_right, tree.feature, tree.threshold)
-        return {"tree": tree, "values": self.values}
+        return vars(self) | {"tree": tree}
 
 
 class _TreePath(Path):
     def __init__(self, data: Training, min_leaf: int, points: Array) -> None:
         # Always grown in full: a depth limit would change how ties between splits fall.
-        self.tree = grow(data, single(data.x), data.weights, min_samples_leaf=min_leaf, random_state=data.seed)
+        self.single, self.impurity_unit = SinglePrecision.of(data.x), target_unit(data) ** 2
+        self.tree = grow(data, self.single(data.x), data.weights, min_samples_leaf=min_leaf, random_state=data.seed)
         values, rows = node_values(self.tree, data), self.tree.weighted_n_node_samples
         self.values = smoothed(values, rows[:, None] if values.ndim > 1 else rows, 1.0, data.classes)
         self.points, self.watched = points, data.watched
 
     def predictions(self, points: int) -> Array:
-        leaves = self._leaves(self.points[:points])[self.tree.apply(single(self.watched))]
+        leaves = self._leaves(self.points[:points])[self.tree.apply(self.single(self.watched))]
         return np.asarray(self.values.take(leaves.T, axis=0))
 
     def predictor(self, point: int) -> CutTree:
-        return CutTree(self.tree, self.values[self._leaves(self.points[[point]])[:, 0]])
+        return CutTree(self.tree, self.values[self._leaves(self.points[[point]])[:, 0]], self.single)
 
     def _leaves(self, points: Array) -> Array:
         """For each node and (depth, lambda), its ancestor that is a leaf after cutting and pruning."""
@@ -103,7 +106,7 @@ class _TreePath(Path):
         cut = [np.broadcast_to(depths <= depth, (len(n), len(points))) for depth, n in enumerate(levels)]
         if lambdas.any():
             weight = tree.weighted_n_node_samples
-            cost = (tree.impurity * weight / weight[0])[:, None] + lambdas
+            cost = (tree.impurity * self.impurity_unit * weight / weight[0])[:, None] + lambdas
             for depth, nodes in reversed(list(enumerate(levels[: int(depths.max())]))):
                 own, below = cost[nodes], cost[left[nodes]] + cost[right[nodes]]
                 cut[depth] = cut[depth] | ((own <= below) & (lambdas > 0))
