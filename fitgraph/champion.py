@@ -29,7 +29,19 @@ _ROWS_KEPT = 0.9  # a table with a smaller share of the champion's rows may be a
 _SAME_SCORE = 0.05  # the champion's loss on its own test rows moves less, unless they were rewritten
 _OTHER_SCALE = 2.0  # a column's spread changes by less than this factor, and its median by fewer spreads
 # These say where the rows come from, or how the work is run, and nothing about the model.
-_IDLE_SETTINGS = ("data", "query", "sheet", "encoding", "decimal", "date_order", "jobs", "dask", "schedule", "diagnose")
+_IDLE_SETTINGS = (
+    "data",
+    "query",
+    "sheet",
+    "header",
+    "encoding",
+    "decimal",
+    "date_order",
+    "jobs",
+    "dask",
+    "schedule",
+    "diagnose",
+)
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ Note = Literal[
     "copies",
     "spellings_merged",
     "file_layout",
+    "formulas_guarded",
     "rows_between",
     "search_sampled",
     "family_left_out",

@@ -31,6 +31,12 @@ def refuse_above(limit: int, count: int, what: str, fix: str) -> None:
         raise InputError(f"{count:,} {what} are past the limit of {limit:,}; {fix}.")
 
 
+def refuse_shape(rows: int, columns: int) -> None:
+    refuse_above(ROWS, rows, "rows", "take a sample")
+    refuse_above(COLUMNS, columns, "columns", "drop some before reading")
+    refuse_above(CELLS, rows * columns, "cells", "take a sample")
+
+
 def too_deep(what: str) -> InputError:
     return InputError(f"{what} is nested past the limit of {NESTING} levels; flatten it.")
 

@@ -80,7 +80,7 @@ def read_problem(settings: Settings, frame: Any = None, terms: Terms | None = No
     """The table with its roles, named or found, and without its leaks. A ledger's `terms` come before what is found."""
     began = time.monotonic()
     requests = make_requests(settings)
-    table = read_table(settings, [settings.target], frame)
+    table = read_table(settings, [settings.target], frame, [key for key in (settings.id, settings.group) if key])
     source = Source(table, settings, needs_frame(requests, settings), terms.task if terms else None)
     data = source.dataset()
     requests, left_out = check_requests(requests, data)

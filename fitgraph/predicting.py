@@ -1,5 +1,6 @@
 """Predictions for a new table, which is read the way that the training table was."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,12 @@ import pandas as pd
 
 from .errors import InputError, listing
 from .findings import Finding
+from .model.columns import as_keys
 from .model.frames import match_columns
-from .report.spreadsheet import write_csv
+from .report.spreadsheet import guard_findings, write_csv
 from .settings import Settings
 from .tables.kinds import ColumnReader
-from .tables.read import is_part_of_data, read_table
+from .tables.read import Table, is_part_of_data, read_table
 
 _WRITERS = (".csv", ".tsv", ".parquet", ".jsonl")
 
@@ -20,7 +22,9 @@ _WRITERS = (".csv", ".tsv", ".parquet", ".jsonl")
 def predict_table(model: Any, settings: Settings) -> tuple[pd.DataFrame, list[Finding]]:
     """A row for each row of the data, in its order."""
     schema, id_column = model.schema_, model.recipe["id"]
-    table = read_table(settings, schema.names)
+    table = read_table(settings, schema.names, keys=[id_column] if id_column else [])
+    if not table.has_header:
+        table = _by_position(table, model.recipe["offered"])
     found = match_columns([*schema.names, *filter(None, [id_column])], table.frame.columns)
     if missing := [name for name in schema.names if name not in found]:
         raise InputError(f"The model needs {listing(missing)}, which {table.source} lacks.")
@@ -42,9 +46,18 @@ def predict_table(model: Any, settings: Settings) -> tuple[pd.DataFrame, list[Fi
     raw = model.raw(schema.assemble(values, [table.frame[found[name]] for name in schema.names]))
     predictions = pd.DataFrame({"prediction": model.answers(raw), **model.probability_columns(raw)})
     if id_column in found:
-        ids = table.frame[found[id_column]]
-        predictions.insert(0, id_column, ids.astype("str") if ids.dtype == object else ids, allow_duplicates=True)
+        predictions.insert(0, id_column, as_keys(table.frame[found[id_column]]), allow_duplicates=True)
     return predictions, findings
+
+
+def _by_position(table: Table, offered: list[str]) -> Table:
+    """A file with no header has the columns of a training file that had none, with the target's or without it."""
+    width = table.frame.shape[1]
+    if not all(map(str.isdecimal, offered)):
+        raise InputError(f"The first row of {table.source} holds no names, and the model needs {listing(offered)}.")
+    if width not in (len(offered), len(offered) + 1):
+        raise InputError(f"{table.source} has {width} columns and no header, where the model expects {len(offered)}.")
+    return replace(table, frame=table.frame.set_axis(offered, axis=1)) if width == len(offered) else table
 
 
 def check_output(path: Path, data: str | None) -> None:
@@ -54,7 +67,7 @@ def check_output(path: Path, data: str | None) -> None:
         raise InputError(f"--out {path} is a folder or the data itself; choose another file.")
 
 
-def write_predictions(predictions: pd.DataFrame, path: Path) -> None:
+def write_predictions(predictions: pd.DataFrame, path: Path) -> list[Finding]:
     path.parent.mkdir(parents=True, exist_ok=True)
     # Always the same name, so that the next attempt takes over what a kill leaves.
     draft, suffix = path.with_name(f".{path.name}.fitgraph-draft"), path.suffix.lower()
@@ -68,3 +81,6 @@ def write_predictions(predictions: pd.DataFrame, path: Path) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+    if suffix in (".parquet", ".jsonl"):
+        return []
+    return guard_findings([cells for _, cells in predictions.items()], path.name, "A .parquet or .jsonl file is exact")

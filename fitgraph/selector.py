@@ -12,9 +12,20 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from .errors import InputError
 from .model.arrays import Array
+from .model.columns import as_column
+from .model.frames import as_frame, has_names
 from .selection import select
 
 _TARGET, _WEIGHT, _GROUP = "(target)", "(weight)", "(group)"
+
+
+def _as_array(values: Any) -> Array:
+    """A value for each row, in its plain form."""
+    if (not hasattr(values, "dtype") and not hasattr(values, "type")) or np.ndim(values) != 1:
+        values = column_or_1d(values, warn=True)
+    cells = as_column(values)
+    # Only as objects do whole numbers with blanks keep their digits.
+    return np.asarray(cells.astype(object) if cells.dtype.kind in "biu" and cells.hasnans else cells)
 
 
 def _has_classes(selector: "ModelSelector") -> bool:
@@ -45,9 +56,9 @@ class ModelSelector(BaseEstimator):  # type: ignore[misc]
             raise TypeError(f"fit takes sample_weight and groups, not {next(iter(by_row))}.")
         if y is None:
             raise InputError("ModelSelector requires y to be passed, but the target y is None.")
-        frame, y, settings = self._frame(X, reset=True), column_or_1d(y, warn=True), self.get_params()
+        frame, y, settings = self._frame(X, reset=True), _as_array(y), self.get_params()
         check_consistent_length(frame, y, sample_weight, groups)
-        if y.dtype.kind == "f" and not np.isfinite(y).all():
+        if pd.isna(y).any() or (y.dtype.kind == "f" and np.isinf(y).any()):
             raise InputError("y holds NaN or infinity; leave those rows out, or use select().")
         if self.task in ("classification", "binary", "multiclass"):
             check_classification_targets(y)
@@ -59,7 +70,7 @@ class ModelSelector(BaseEstimator):  # type: ignore[misc]
         roles = {_TARGET: y}
         for setting, name, values in (("weight", _WEIGHT, sample_weight), ("group", _GROUP, groups)):
             if values is not None:
-                settings[setting], roles[name] = name, column_or_1d(values)
+                settings[setting], roles[name] = name, _as_array(values)
         self.result_ = select(frame.assign(**roles), _TARGET, **settings)
         self.model_ = self.result_.model
         self.__dict__.pop("classes_", None)
@@ -82,8 +93,11 @@ class ModelSelector(BaseEstimator):  # type: ignore[misc]
         return self.model_.score(self._frame(X), y, sample_weight)
 
     def _frame(self, X: Any, reset: bool = False) -> pd.DataFrame:
-        if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
-            return validate_data(self, X, reset=True, skip_check_array=True) if reset else X
+        if has_names(X) and (reset or hasattr(self, "feature_names_in_")):
+            frame = as_frame(X)
+            return validate_data(self, frame, reset=True, skip_check_array=True) if reset else frame
+        if isinstance(X, pd.DataFrame) and "x0" in X.columns:  # the names that an array's columns were given
+            return X
         cells = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
         names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(cells.shape[1])])
         return pd.DataFrame(cells, columns=names)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -46,8 +46,15 @@ def _read_exponents(value: Any) -> Any:
     return float(value) if isinstance(value, str) and re.fullmatch(r"[+-]?\d*\.?\d+[eE][+-]?\d+", value) else value
 
 
-Columns = Annotated[list[str], BeforeValidator(_one_or_many, list[str] | str)]
-Role = Annotated[str | Literal[False] | None, BeforeValidator(_false_as_typed)]
+def _name_as_text(value: Any) -> Any:
+    """A DataFrame's column may be named by anything that can be hashed, such as a tuple."""
+    is_other_name = isinstance(value, Hashable) and not isinstance(value, str | bool | None)
+    return str(value) if is_other_name else value
+
+
+Name = Annotated[str, BeforeValidator(_name_as_text)]
+Columns = Annotated[list[Name], BeforeValidator(_one_or_many, list[str] | str)]
+Role = Annotated[Name | Literal[False] | None, BeforeValidator(_false_as_typed)]
 
 
 class _Strict(BaseModel):
@@ -83,18 +90,19 @@ class Settings(_Strict):
     data: str | None = _setting(None, "A file, or a SQLAlchemy URL. ${VAR} is expanded at run time.", repr=False)
     query: str | None = _setting(None, "The SQL to run when data is a URL.")
     sheet: str | None = _setting(None, "The sheet of a workbook that has several.")
+    header: bool | None = _setting(None, "Whether the first row holds the names (found; else they are 0, 1, ...).")
     encoding: str | None = _setting(None, "A text file's encoding, if not UTF-8, UTF-16 or Windows-1252.")
     decimal: Literal[".", ","] | None = _setting(None, "The decimal mark, where the cells leave it open.")
     date_order: Literal["day_first", "month_first"] | None = _setting(
         None, "How to read 01/02/2024, where the cells leave it open."
     )
 
-    target: str = Field(description="The column to predict.")
+    target: Name = Field(description="The column to predict.")
     drop: Columns = _setting([], "Columns to leave out.")
     known: Columns = _setting([], "Columns that look like leaks, but are known when predicting.")
-    weight: str | None = _setting(None, "A column of row weights, for fitting and scoring alike.")
-    id: str | None = _setting(None, "A column that names each row; copied to predictions, never an input.")
-    kinds: dict[str, Kind] = _setting({}, "Column to kind, overriding what is inferred.")
+    weight: Name | None = _setting(None, "A column of row weights, for fitting and scoring alike.")
+    id: Name | None = _setting(None, "A column that names each row; copied to predictions, never an input.")
+    kinds: dict[Name, Kind] = _setting({}, "Column to kind, overriding what is inferred.")
     task: Task | None = _setting(None, "Inferred from the target, and reported.")
     positive: Any = _setting(None, "The class that binary metrics and costs refer to (1, true or yes, else the rarer).")
     metric: MetricName | None = _setting(None, "What selects the model (rmse or log_loss).")
@@ -115,8 +123,8 @@ class Settings(_Strict):
         "auto", "Whether copies and near-copies of a row stay on one side."
     )
     test_size: float = _setting(0.2, "Share of rows held out; 0 for none.", ge=0, lt=1)
-    split_column: str | None = _setting(None, "Your own train, validation and test labels.")
-    fold_column: str | None = _setting(None, "Your own outer folds.")
+    split_column: Name | None = _setting(None, "Your own train, validation and test labels.")
+    fold_column: Name | None = _setting(None, "Your own outer folds.")
     validation: Literal["kfold", "holdout", "shuffle", "loo"] = _setting("kfold", "How candidates are scored.")
     folds: int = _setting(5, "Number of outer folds.", ge=2, le=100)
     repeats: int = _setting(

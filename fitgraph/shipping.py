@@ -57,7 +57,8 @@ def recipe_of(plan: Plan, choice: Choice) -> dict[str, Any]:
         "decision": asdict(choice.decision),
         "labels": data.target.labels,
         "columns": [
-            {"name": c.name, "kind": c.kind, "spelling": c.spelling, "zone": c.zone} for c in data.schema.columns
+            {"name": c.name, "kind": c.kind, "spelling": c.spelling, "zone": c.zone, "unit": c.unit}
+            for c in data.schema.columns
         ],
         "offered": [name for name, kind in data.kinds.items() if kind != "target"],
         "id": data.roles.single.get("id"),
@@ -112,7 +113,7 @@ def score_test_rows(plan: Plan, model: Model, estimate: Estimate) -> Assessment 
 
 def refit(recipe: dict[str, Any], frame: pd.DataFrame, y: Any, weights: Any) -> tuple[Schema, list[Member]]:
     """A recipe's members, fitted on the user's rows. A setting that the recipe lacks has its plain value."""
-    frame, columns = frame.rename(columns=str), [Column(**column) for column in recipe["columns"]]
+    columns = [Column(**column) for column in recipe["columns"]]
     for index, column in enumerate(columns):
         if column.kind == "category":
             levels = {key: code for code, key in enumerate(read_labels(frame[column.name])[1])}

@@ -67,7 +67,7 @@ def _predict(parsed: Namespace) -> None:
         predictions, findings = predict_table(model, settings)
     except ValueError as error:  # the model's own copy of the code has its own InputError
         raise InputError(str(error)) from None
-    write_predictions(predictions, out)
+    findings += write_predictions(predictions, out)
     for finding in findings:
         print(f"Note: {printable(finding.message)} [{finding.code}]", file=sys.stderr)
     print(f"Wrote {len(predictions):,} prediction(s) to {out}")

@@ -12,8 +12,8 @@ from ..settings_file import anchored, parse_yaml, read_settings_file
 
 _LISTS = ("drop", "known", "families")
 _MAPPINGS = ("costs", "augment", "schedule")
-_SWITCHES = ("nested", "diagnose", "average")
-READING = ("query", "sheet", "encoding", "decimal", "date_order")
+_SWITCHES = ("nested", "diagnose", "average", "header")
+READING = ("query", "sheet", "header", "encoding", "decimal", "date_order")
 
 
 class _Parser(argparse.ArgumentParser):

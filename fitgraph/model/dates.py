@@ -22,14 +22,25 @@ _DATE = re.compile(
     rf"|\d\d?{_MONTH}\d{{4}}|(\d\d?[- /])?{_MONTH}[- ,/]+(\d\d?,? )?(\d{{4}}|\d\d))([T ,]+\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
+_COMPACT = (
+    r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
+    r"([T _]?([01]\d|2[0-3])[0-5]\d([0-5]\d(\.\d+)?)?(Z|[+-]\d{2,4})?)?"
+)
 _WEEK = r"^((?:19|20)\d\d)[- ]?W(\d\d?)$"
 _QUARTER = r"^(?:((?:19|20)\d\d)[- ]?Q([1-4])|Q([1-4])[- /]((?:19|20)\d\d))$"
-_OFFSET = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$")
+_OFFSET = re.compile(r"(:|T\d\d|T\d{4})\d\d(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$")
 _SPREADSHEET_DAY_OF_1970 = 25_569
 
 
 def looks_like_date(text: str) -> bool:
-    return bool(_DATE.fullmatch(text) or re.match(_WEEK, text) or re.match(_QUARTER, text))
+    if (parts := _YEAR_LAST.match(text)) and min(int(parts[1]), int(parts[3])) > 12:  # a sort code, say
+        return False
+    return bool(_DATE.fullmatch(text) or re.match(_WEEK, text) or re.match(_QUARTER, text)) or is_compact_date(text)
+
+
+def is_compact_date(text: str) -> bool:
+    """Such as 20240131 or 20240131T235900."""
+    return bool(re.fullmatch(_COMPACT, text))
 
 
 def has_short_year(text: str) -> bool:
@@ -92,6 +103,7 @@ def read_dates(cells: pd.Series, order: str | None, zone: tzinfo | None = None) 
         attempt("%G-W%V-%u", is_week)
     if texts.str.match(_QUARTER).any():
         texts = texts.str.replace(_QUARTER, lambda q: f"{q[1] or q[4]}-{3 * int(q[2] or q[3]) - 2:02}-01", regex=True)
+    texts = texts.str.replace(r"^(\d{8})[ _]?(\d{4})", r"\1T\2", regex=True)
     attempt("%b-%y", np.asarray(texts.str.fullmatch(r"[A-Za-z]{3}-\d\d")))
     attempt("ISO8601", np.asarray(texts.str.match(r"\d{4}")))
     rest = np.isnan(seconds) & np.asarray(texts.str.fullmatch(_DATE.pattern, case=False))

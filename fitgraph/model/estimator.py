@@ -10,10 +10,11 @@ from sklearn.utils import ClassifierTags, RegressorTags
 
 from ..errors import InputError
 from .arrays import Array
+from .columns import as_column
 from .decision import Decision
-from .frames import as_frame
+from .frames import as_frame, has_names
 from .member import Member
-from .schema import Inputs, Schema
+from .schema import Inputs, Schema, infer_numbers
 
 _ROWS_AT_ONCE = 20_000
 
@@ -36,7 +37,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
         """Fits the same settings on other rows. Unlike predicting, this needs fitgraph installed."""
         from fitgraph.shipping import refit
 
-        return self.adopt(*refit(self.recipe, self._frame(X), y, sample_weight))
+        return self.adopt(*refit(self.recipe, self._frame(X), self._target(y), sample_weight))
 
     def predict(self, X: Any) -> Array:
         return self.answers(self.raw(self._inputs(X)))
@@ -58,7 +59,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         measure = r2_score if self._labels is None else accuracy_score
-        return float(measure(y, self.predict(X), sample_weight=sample_weight))
+        return float(measure(self._target(y), self.predict(X), sample_weight=sample_weight))
 
     def raw(self, inputs: Inputs) -> Array:
         if not len(inputs):
@@ -88,12 +89,18 @@ class Model(BaseEstimator):  # type: ignore[misc]
         labels: Array | None = self.recipe["labels"]
         return labels
 
+    def _target(self, y: Any) -> Array:
+        cells = as_column(np.ravel(y) if np.ndim(y) == 2 else y)
+        return infer_numbers(cells) if self._labels is None else np.asarray(cells)
+
     def _inputs(self, X: Any) -> Inputs:
         return self.schema_.read(self._frame(X))
 
     def _frame(self, X: Any) -> pd.DataFrame:
         frame = as_frame(X)
-        if not frame.columns.equals(pd.RangeIndex(frame.shape[1])):
+        is_numbered = frame.columns.tolist() == [str(place) for place in range(frame.shape[1])]
+        needed = {column["name"] for column in self.recipe["columns"]}
+        if not is_numbered or (has_names(X) and needed <= set(frame.columns)):
             return frame
         for names in (self.recipe["offered"], [column["name"] for column in self.recipe["columns"]]):
             if len(names) == frame.shape[1]:

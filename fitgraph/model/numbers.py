@@ -1,7 +1,9 @@
 """Reads cells as numbers, however a spreadsheet spelled them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ import pyarrow.compute as pc
 
 from .arrays import Array
 from .labels import distinct, tidy
+from .units import main_unit, stray_units, unit_key
 
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _DRESSED = re.compile(
@@ -40,9 +43,9 @@ def readings(text: str) -> dict[str, float]:
     return found
 
 
-def unit(text: str) -> str:
-    match = _DRESSED.fullmatch(text)
-    return (match["unit"] or match["before"].strip("-+( ")) if match else ""
+def unit_of(text: str) -> str:
+    match = _DRESSED.fullmatch(text.replace("−", "-").replace("’", "'"))
+    return unit_key(match["unit"] or match["before"].strip("-+( ")) if match else ""
 
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
@@ -51,14 +54,17 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
     return max(_FORMS, key=told.count) if told else None
 
 
-def read_numbers(cells: pd.Series, mark: str) -> Array:
-    """Floats, with NaN for what is no number. `mark` settles cells like 1,500."""
+def read_numbers(cells: pd.Series, mark: str, unit: str | None = None) -> Array:
+    """Floats, with NaN for what is no number. `mark` settles cells like 1,500.
+
+    Cells in another unit than `unit` are NaN too. With "", the cells say what their unit is; None checks nothing.
+    """
     if pd.api.types.is_numeric_dtype(cells):
         return np.asarray(cells.to_numpy(dtype=float, na_value=np.nan))
     if cells.dtype.kind == "m":
         return np.asarray(cells.dt.total_seconds().to_numpy(dtype=float, na_value=np.nan))
     if not isinstance(cells.dtype, pd.StringDtype):
-        return _read_each(cells, mark)
+        return _in_one_unit(*_read_each(cells, mark), unit)
     text = pa.array(cells)
     if mark == ",":
         text = pc.replace_substring(pc.replace_substring(text, ".", "'"), ",", ".")
@@ -69,17 +75,30 @@ def read_numbers(cells: pd.Series, mark: str) -> Array:
     plain = pc.if_else(pc.match_substring_regex(text, _PLAIN), text, None)
     numbers = np.array(pc.cast(plain, pa.float64()).to_numpy(zero_copy_only=False))
     rest = np.isnan(numbers)
-    numbers[rest] = _read_each(cells[rest], mark)
-    return numbers
+    units = np.full(len(cells), "", dtype=object)
+    numbers[rest], units[rest] = _read_each(cells[rest], mark)
+    return _in_one_unit(numbers, units, unit)
 
 
-def _read_each(cells: pd.Series, mark: str) -> Array:
+def _in_one_unit(numbers: Array, units: Array, unit: str | None) -> Array:
+    if unit is None or not units.any():
+        return numbers
+    telling = ~np.isnan(numbers) & (numbers != 0)  # zero is zero in any unit
+    counts = Counter(units[telling])
+    is_stray = pd.Series(units).isin(stray_units(counts, unit or main_unit(counts))).to_numpy()
+    return np.where(is_stray & telling, np.nan, numbers)
+
+
+def _read_each(cells: pd.Series, mark: str) -> tuple[Array, Array]:
+    """Each cell's number and unit."""
+
     def read(cell: object) -> float:
-        if isinstance(cell, int | float):
+        if isinstance(cell, int | float | Decimal):
             return float(cell)
         found = readings(tidy(cell))
         # Only typed text can have a decimal comma.
         return found.get(mark if isinstance(cell, str) else ".", next(iter(found.values()), np.nan))
 
     codes, values = distinct(cells)
-    return np.asarray(np.array([read(value) for value in values])[codes])
+    units = [unit_of(tidy(value)) if isinstance(value, str) else "" for value in values]
+    return np.array([read(value) for value in values])[codes], np.array(units, dtype=object)[codes]

@@ -15,9 +15,10 @@ import pandas as pd
 from ..errors import InputError, listing
 from .arrays import Array, spaced
 from .dates import PARTS, date_parts, read_dates
+from .durations import SPELLINGS, read_durations, spelling_of
 from .frames import match_columns, refuse_repeated_names
 from .labels import BLANKS, distinct, read_booleans, read_labels, tidy
-from .numbers import decimal_mark, read_numbers
+from .numbers import decimal_mark, read_numbers, readings
 
 # Anything larger is a stand-in for infinity, and would overflow single precision.
 LARGEST = 1e30
@@ -27,9 +28,10 @@ LARGEST = 1e30
 class Column:
     name: str
     kind: str
-    spelling: str | None = None  # a number's decimal mark, or a date's order
+    spelling: str | None = None  # a number's decimal mark, a duration's spelling, or a date's order
     zone: tzinfo | None = None  # of the training dates, for later ones that name none
     levels: dict[str, int] = field(default_factory=dict, repr=False)
+    unit: str | None = None  # of a number's training cells; see read_numbers
 
     def read(self, cells: pd.Series) -> Any:
         """Floats, category codes (-1 if unknown), or a sparse matrix of words."""
@@ -42,10 +44,12 @@ class Column:
             return read_dates(cells, self.spelling, self.zone)
         if self.kind == "boolean":
             return read_booleans(cells)
-        return read_numbers(cells, self._mark(cells))
+        if self.spelling in SPELLINGS and cells.dtype.kind not in "iufm":
+            return read_durations(cells, self.spelling)
+        return read_numbers(cells, self._mark(cells), self.unit)
 
     def _mark(self, cells: pd.Series) -> str:
-        if pd.api.types.is_numeric_dtype(cells):
+        if cells.dtype.kind in "biufm":
             return "."
         typed = (cell for cell in cells.iloc[spaced(len(cells), 50)] if isinstance(cell, str))
         return decimal_mark(map(tidy, typed)) or self.spelling or "."
@@ -59,6 +63,13 @@ class Column:
         digits = {key.lstrip("0") or "0": code for key, code in self.levels.items() if key.isdigit()}
         blanks = [self.levels[key] for key in ("NA", "n/a", "null", "none") if key in self.levels]
         return digits | {"": blanks[0]} if blanks else digits
+
+
+def infer_numbers(cells: pd.Series) -> Array:
+    """Numbers, or the seconds of durations, from a column of which nothing else is known."""
+    sample = [tidy(cell) for cell in cells.iloc[spaced(len(cells), 50)] if isinstance(cell, str)]
+    spelling = None if all(map(readings, sample)) else spelling_of(sample)
+    return np.asarray(Column(str(cells.name), "number", spelling).read(cells))
 
 
 def _words(cells: pd.Series) -> Any:
@@ -189,4 +200,6 @@ def unreadable_cells(cells: pd.Series, values: Array) -> pd.Series:
 def unreadable(cells: pd.Series, values: Array, kind: str) -> str | None:
     if not len(lost := unreadable_cells(cells, values)):
         return None
-    return f"{len(lost):,} cell(s) in {cells.name!r} are no {kind} and count as blank, such as {str(lost.iloc[0])!r}."
+    example = str(lost.iloc[0])
+    what = "are in another unit" if kind == "number" and readings(tidy(example)) else f"are no {kind}"
+    return f"{len(lost):,} cell(s) in {cells.name!r} {what} and count as blank, such as {example!r}."

@@ -1,8 +1,9 @@
-"""Finds whole numbers that only say when a row was entered."""
+"""Finds whole numbers that only name a row, or say when it was entered."""
 
 import numpy as np
 
 from ..model.arrays import Array, spaced
+from ..tables import names
 from ..tables.dataset import Dataset
 from . import dependence
 
@@ -12,6 +13,7 @@ _DISTINCT = 0.95
 _EVEN_RISE = 0.99
 # Neighbours along the column share at least this much of the target's variance, and twice what a smooth curve explains.
 _RUNS = 0.25
+_KEY_DIGITS = 8  # prices and populations have up to seven that can all be of one length
 _SORTED = 0.98  # with as much in common, the table is sorted by its target
 
 
@@ -24,12 +26,12 @@ def find_reference_numbers(data: Dataset, development: Array, spared: set[str]) 
     found = []
     for column in suspects if len(development) >= _LEAST_ROWS else []:
         name, values = data.schema.names[sources[column]], data.inputs.numbers[:, column]
-        if name not in spared and _is_reference(data, values, development):
+        if name not in spared and _is_reference(data, name, values, development):
             found.append(name)
     return found
 
 
-def _is_reference(data: Dataset, values: Array, development: Array) -> bool:
+def _is_reference(data: Dataset, name: str, values: Array, development: Array) -> bool:
     rows = development[~np.isnan(values[development])]
     rows = rows[np.argsort(values[rows], kind="stable")]
     if len(np.unique(values[rows])) < _DISTINCT * len(rows) or (values[rows] % 1).any():
@@ -42,9 +44,18 @@ def _is_reference(data: Dataset, values: Array, development: Array) -> bool:
     by_curve = ((curve @ np.linalg.lstsq(curve, y)[0]) ** 2).sum() / variance
     if by_neighbours > max(_RUNS, 5 * error, 2 * by_curve):
         return True
+    is_unrelated = by_neighbours < 3 * error and by_curve < (3 * error) ** 2
+    if is_unrelated and _look_like_keys(values[rows]) and not names.is_stamp(name):
+        return True
     # A table may also be sorted by a real input, such as the mileage. The target then follows it, but loosely.
     follows_loosely = by_curve > (3 * error) ** 2 and by_neighbours < min(_SORTED, by_curve + max(0.1, 3 * error))
     return _counts_up(values) and not follows_loosely
+
+
+def _look_like_keys(ordered: Array) -> bool:
+    """All distinct, long, and of one length, as amounts seldom are."""
+    digits = np.floor(np.log10(np.maximum(ordered[[0, -1]], 1))) + 1
+    return bool(digits[0] == digits[1] >= _KEY_DIGITS and np.diff(ordered).all())
 
 
 def _counts_up(values: Array) -> bool:

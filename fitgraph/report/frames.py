@@ -63,7 +63,7 @@ def predictions_frame(result: "Result") -> pd.DataFrame:
     data, index = plan.data, frame["index"].to_numpy()
     frame = frame.assign(
         row=data.positions[index],
-        id=None if data.ids is None else data.ids.to_numpy()[index],
+        id=None if data.ids is None else data.ids.array.take(index),
         actual=data.y[index] if data.target.labels is None else data.target.labels[data.y[index]],
     )
     first = ["row", "id", "part", "fold", "repeat", "actual", "prediction"]

@@ -8,6 +8,8 @@ from importlib.metadata import version
 from math import isfinite
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from ..baseline import CONSTANT, LAST_VALUE
 from ..diagnosis.verdict import Diagnosis
 from ..errors import listing
@@ -17,6 +19,7 @@ from ..formats import refuse_newer
 from ..model.estimator import Model
 from ..search.choice import Choice
 from ..settings import plain
+from .spreadsheet import guard_findings
 
 if TYPE_CHECKING:
     from ..result import Result
@@ -43,8 +46,12 @@ def record_of(result: "Result") -> dict[str, Any]:
         found = {name: part and part.baselines.get(title) for name, part in parts.items()}
         return {name: one.score if one else None for name, one in found.items()}
 
+    copied = [pd.Series(cells) for cells in (plan.data.ids, labels) if cells is not None]
+    guarded = guard_findings(copied, "predictions.csv", "fitgraph predict writes them exactly to .parquet or .jsonl")
     headline, tested = score(nested, scorer.name), score(test, scorer.name)
-    findings = gravest_first([*plan.findings, *searched.findings, *result.diagnosis.findings, *result.history])
+    findings = gravest_first(
+        [*plan.findings, *searched.findings, *result.diagnosis.findings, *result.history, *guarded]
+    )
     record = {
         "format": FORMAT,
         "task": plan.data.target.task,

@@ -1,5 +1,6 @@
 """Writes CSV files in which the user's text stays text when a spreadsheet opens them."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -7,13 +8,28 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-# What a spreadsheet would run. A signed number is no formula.
-_FORMULA, _NUMBER = r"\s*[=+\-@]|[\t\r]", r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+from ..findings import Finding
+
+# What a spreadsheet would run. A signed number is no formula, and nor is a sign alone.
+_FORMULA, _HARMLESS = r"\s*[=+\-@]|[\t\r]", r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]"
+
+
+def _needs_guard(text: pd.Series) -> pd.Series:
+    return text.str.match(_FORMULA) & ~text.str.fullmatch(_HARMLESS)
 
 
 def _defused(cells: Any) -> Any:
     text = cells.astype("str")
-    return text.where(~(text.str.match(_FORMULA) & ~text.str.fullmatch(_NUMBER)), "'" + text)
+    return text.where(~_needs_guard(text), "'" + text)
+
+
+def guard_findings(columns: Iterable[pd.Series], file: str, remedy: str) -> list[Finding]:
+    """A finding if a CSV file of these columns would not hold them exactly."""
+    for text in (cells.astype("str") for cells in columns if cells.dtype.kind not in "biuf"):
+        if len(changed := text[_needs_guard(text)]):
+            change = f"In {file}, values such as {changed.iloc[0]!r} get a leading '"
+            return [Finding("formulas_guarded", f"{change}, so that no spreadsheet runs them. {remedy}.")]
+    return []
 
 
 def write_csv(frame: pd.DataFrame, path: Path, separator: str = ",") -> None:

@@ -13,6 +13,7 @@ import pandas as pd
 from ..errors import InputError, listing
 from ..findings import Finding
 from ..model.arrays import Array
+from ..model.columns import as_keys
 from ..model.labels import are_blank
 from ..model.schema import Inputs, Schema
 from ..settings import Settings
@@ -177,7 +178,7 @@ class Source:
             "folds": read("fold_column", lambda name: read_keys(frame[name], in_folds, "fold_column")),
             "sides": sides,
         }
-        named = {"ids": read("id", frame.get), "group_cells": read("group", frame.get)}
+        named = {"ids": read("id", lambda name: as_keys(frame[name])), "group_cells": read("group", frame.get)}
         rows = self._fixed_order[used[self._fixed_order]] if table.unordered else np.flatnonzero(used)
         kinds = {reading.column.name: reading.column.kind for reading in readings} | found.left_out | roles.not_inputs()
         return Dataset(

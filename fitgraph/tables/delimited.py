@@ -1,5 +1,6 @@
 """CSV and TSV. Cells come out as text unless they are plainly decimals, so that 00501 and NA stay what they are."""
 
+import codecs
 import csv
 import mmap
 import os
@@ -21,9 +22,11 @@ from .. import limits
 from ..errors import InputError
 from ..model.frames import match_columns
 from ..model.numbers import decimal_mark
-from .layout import find_header
+from ..settings import Settings
+from .header import find_start, is_measured
 
 _SEPARATORS = ("\t", ";", "|", ",")
+_SPACES = " "  # any run of spaces and tabs
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|$)")
 _DECIMAL = re.compile(r"-?\d+(\.\d+)?(e[+-]?\d+)?")
@@ -38,11 +41,20 @@ def _content(file: Any) -> Any:
     return file.read()
 
 
+def _is_binary(start: bytes) -> bool:
+    """Text has next to no control bytes, and even UTF-16 is only half zeros."""
+    controls = len(re.findall(rb"[\x01-\x08\x0e-\x19\x1c-\x1f]", start))
+    has_mark = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return not has_mark and (controls > 0.01 * len(start) + 1 or start.count(0) > 0.6 * len(start))
+
+
 def as_utf8(file: Any, source: str, encoding: str | None) -> tuple[Any, list[str]]:
     """The file's text as bytes without a byte-order mark, and a note if its encoding was a guess."""
     raw = _content(file)
     if encoding:
         return str(raw, encoding).removeprefix("\ufeff").encode(), []
+    if _is_binary(raw[: 2**16]):
+        raise InputError(f"{source} is in a binary format that is not supported; save it as CSV or Parquet.")
     if np.frombuffer(raw, np.uint8).max(initial=0) < 128:
         return raw, []
     readings = from_bytes(bytes(raw), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
@@ -54,29 +66,30 @@ def as_utf8(file: Any, source: str, encoding: str | None) -> tuple[Any, list[str
 
 
 def read_delimited(
-    file: Any, source: str, encoding: str | None, wanted: Sequence[str]
+    file: Any, source: str, settings: Settings, wanted: Sequence[str], keys: Sequence[str]
 ) -> tuple[pd.DataFrame, list[str], str]:
-    """The cells, notes on what was guessed or skipped, and the separator."""
-    text, notes = as_utf8(file, source, encoding)
+    """The cells, notes on what was guessed or skipped, and the separator. The columns `keys` stay as they are typed."""
+    text, notes = as_utf8(file, source, settings.encoding)
     if not re.search(rb"\S", text):
         raise InputError(f"{source} is empty.")
     _refuse_long_text(text, source)
-    separator = max(_SEPARATORS, key=lambda candidate: _fit(_head(text, candidate)[0], wanted))
+    separator = _separator(text, wanted)
     rows, ends = _head(text, separator)
-    header = find_header(rows, wanted)
-    notes += [f"Skipped {header} line(s) above the header."] * (header > 0)
-    body = [row for row in rows[header + 1 :] if any(map(str.strip, row))]
+    start = find_start(rows, wanted, settings.header)
+    notes += start.notes(settings.header)
+    body = [row for row in rows[start.body :] if any(map(str.strip, row))]
     if not body and ends[-1] >= len(text):
         raise InputError(f"{source} has a header but no rows.")
-    names = _names(rows[header], body)
+    names = _names(rows[start.row], body) if start.is_header else list(map(str, range(_usual_width(body)[0])))
     limits.refuse_above(limits.COLUMNS, len(names), "columns", "drop some before reading")
-    padded = any(re.match(' +"', cell) for row in _head(text, separator, False)[0] for cell in row)
-    end, remarks = _footer(text, ends[header], separator) if len(names) > 1 else (len(text), 0)
+    padded = separator == _SPACES or any(re.match(' +"', c) for row in _head(text, separator, False)[0] for c in row)
+    begin = [0, *ends][start.body]
+    end, remarks = _footer(text, begin, separator) if len(names) > 1 and separator != _SPACES else (len(text), 0)
     notes += [f"Skipped {remarks} line(s) below the table."] * (remarks > 0)
-    quoted = text.find(b'"', ends[header]) >= 0
-    parse = partial(_parse, pa.py_buffer(text)[ends[header] : end], separator, len(names), quoted, padded, source)
+    quoted = text.find(b'"', begin) >= 0
+    parse = partial(_parse, pa.py_buffer(text)[begin:end], separator, len(names), quoted, padded, source)
     try:
-        cells, short = parse(_measurements(body))
+        cells, short = parse(_measurements(body) - set(map(names.index, match_columns(keys, names).values())))
     except pa.ArrowInvalid:  # further down, one of those columns holds something else
         cells, short = parse(set())
     if quoted and (cell := _swallowed_rows(cells, separator)):
@@ -114,7 +127,9 @@ def _head(text: bytes, separator: str, skip_spaces: bool = True) -> tuple[list[l
     """The first rows, and the byte at which each ends."""
     lines = [match for match in islice(_LINE.finditer(text), _HEAD_LINES) if match[0]]
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
-    reader = csv.reader((line[0].decode() for line in lines), delimiter=separator, skipinitialspace=skip_spaces)
+    texts = (line[0].decode() for line in lines)
+    texts = (" ".join(line.split()) for line in texts) if separator == _SPACES else texts
+    reader = csv.reader(texts, delimiter=separator, skipinitialspace=skip_spaces)
     rows, ends = [], []
     try:
         for row in reader:
@@ -130,10 +145,27 @@ def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
     return max(widths.items(), key=lambda entry: entry[::-1], default=(0, 0))
 
 
-def _fit(rows: list[list[str]], wanted: Sequence[str]) -> tuple[bool, int, int]:
-    """Whether a wanted name turns up, how many rows split evenly, and into how many fields."""
-    width, times = _usual_width(rows)
-    return width > 1 and bool(match_columns(wanted[:20], rows[find_header(rows, wanted)])), times * (width > 1), width
+def _separator(text: Any, wanted: Sequence[str]) -> str:
+    heads = {mark: _head(text, mark)[0] for mark in (*_SEPARATORS, _SPACES)}
+
+    def names_a_column(mark: str) -> bool:
+        start = find_start(heads[mark], wanted, None)
+        return start.is_header and bool(match_columns(wanted[:20], heads[mark][start.row]))
+
+    def even_rows(mark: str) -> int:
+        width, times = _usual_width(heads[mark])
+        return times * (width > 1)
+
+    def measured_cells(mark: str) -> int:
+        return sum(is_measured(cell) for row in heads[mark][-5:] for cell in row)
+
+    best = max(
+        _SEPARATORS, key=lambda m: (even_rows(m) > 0 and names_a_column(m), even_rows(m), _usual_width(heads[m]))
+    )
+    # Text is full of spaces, so they separate the columns only where no other mark makes as much sense.
+    if names_a_column(best) or even_rows(_SPACES) < max(1, 0.9 * even_rows(best)):
+        return best
+    return _SPACES if names_a_column(_SPACES) or measured_cells(_SPACES) > measured_cells(best) else best
 
 
 def _footer(text: bytes, start: int, separator: str) -> tuple[int, int]:
@@ -219,8 +251,12 @@ def _parse(
                 f"header has {width}; mend or remove it."
             )
     # Arrow is several times quicker, but reads only regular lines.
+    pattern = r"\s+" if separator == _SPACES else separator
     frame = pd.read_csv(
-        pa.BufferReader(text), sep=separator, names=names, index_col=False, dtype="str",
+        pa.BufferReader(text), sep=pattern, names=names, index_col=False, dtype="str",
         keep_default_na=False, na_values=[""], skipinitialspace=True,
     )  # fmt: skip
+    if separator == _SPACES and (is_short := frame.iloc[:, -1].isna()).any():
+        row = " ".join(frame[is_short].iloc[0].dropna())[:60]
+        raise InputError(f"In {source}, the line {row!r} lacks a cell, and spaces do not show which; write NA there.")
     return frame, len(uneven)

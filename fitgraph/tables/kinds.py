@@ -13,16 +13,20 @@ import pandas as pd
 from ..errors import InputError, listing
 from ..findings import Finding
 from ..model.arrays import Array, spaced
-from ..model.dates import date_order, has_short_year, looks_like_date, zone_of
+from ..model.dates import date_order, has_short_year, is_compact_date, looks_like_date, zone_of
+from ..model.durations import HOURS_FIRST, MINUTES_FIRST, SPELLINGS, is_duration, spelling_of
 from ..model.labels import BLANKS, TRUTH, distinct, label_key, merge_spellings, read_labels, tidy
-from ..model.numbers import decimal_mark, read_numbers, readings, unit
-from ..model.schema import LARGEST, Column, unreadable
+from ..model.numbers import decimal_mark, read_numbers, readings, unit_of
+from ..model.schema import LARGEST, Column, unreadable, unreadable_cells
+from ..model.units import STRAY_SHARE, main_unit, stray_units
 from ..settings import Settings
 from . import names
 from .read import Table
 
 _SAMPLE = 400
+_MERGED = 0.99  # floats that tell fewer of the cells apart have lost digits that matter
 _ROWS_IN_A_CATEGORY = 30  # with as many, an id names a kind of thing, unless its rows show that it names a subject
+_LEAST_KEYS, _SHORTEST_KEY = 20, 1000  # fewer or smaller numbers may all differ by chance, or by design
 _MAYBE_THOUSANDS = re.compile(r"-?\d+|-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -58,7 +62,7 @@ class ColumnReader:
             return Reading(Column(name, kind), Column(name, kind).read(cells))
         else:
             reading = self._measured(cells, kind, numbers, known)
-            if inferred and kind == "number" and _is_code(cells, reading.values):
+            if inferred and (_is_code(cells, reading) or _is_mostly_lost(cells, reading)):
                 reading = self._category(cells)
         if _is_constant(reading.values):
             return Reading(Column(name, "constant"), reading.values, findings=reading.findings)
@@ -85,7 +89,7 @@ class ColumnReader:
         if numbers is not None:
             known = numbers[~np.isnan(numbers)] if names.is_date(cells.name) else numbers[:0]
             is_serial = len(known) and np.min(known) > 20_000 and np.max(known) < 60_000
-            return "date" if is_serial else "number"
+            return "date" if is_serial or _are_compact_dates(numbers) else "number"
         if cells.dtype.kind in "bM" or isinstance(cells.dtype, pd.PeriodDtype):
             return "boolean" if cells.dtype.kind == "b" else "date"
         if isinstance(cells.dtype, pd.CategoricalDtype):
@@ -101,13 +105,17 @@ class ColumnReader:
             return "boolean" if keys <= {*TRUTH, "", "?"} and len(answers) == len(set(answers)) else "category"
         if _mostly(counts, looks_like_date) or isinstance(cells.dropna().iloc[0], date):
             return "date"
+        if _duration_spelling(counts):
+            return "number"
         if _mostly(counts, readings):
-            units = {unit(text): text for text in counts if readings(text)}
-            if len(units) == 1 or (len(units) == 2 and "" in units and not units.keys() & {"%", "k", "K", "M", "bn"}):
+            units = _units(counts)
+            strays = stray_units(units, main_unit(units))
+            if sum(units[unit] for unit in strays) <= STRAY_SHARE * units.total():
                 return "number"
             if len(counts) > 20:
+                examples = {unit_of(text): text for text in counts if readings(text)}
                 raise InputError(
-                    f"Column {cells.name!r} mixes units, as in {listing(units.values(), 3)}; convert them."
+                    f"Column {cells.name!r} mixes units, as in {listing(examples.values(), 3)}; convert them."
                 )
         words = sum(len(text.split()) for text in texts) / len(texts)
         return "text" if words >= 3 and len(counts) > max(10, len(texts) * 0.7) else "category"
@@ -124,8 +132,10 @@ class ColumnReader:
                     f"In {name!r}, {typed[0]} is read {str(order).replace('_', ' ')}, with a year from 1969 to 2068."
                 )
                 findings.append(Finding("file_layout", message))
-        elif kind == "number" and numbers is None:
-            column = Column(name, kind, self._mark(cells, spelled or None))
+        elif kind == "number":
+            column = self._number_column(cells, numbers is None, known)
+            if column.spelling in SPELLINGS and numbers is None and not known:
+                findings.append(_read_as_seconds(cells, column))
         values = numbers if kind == "number" and numbers is not None else column.read(cells)
         if (numbers is None or kind != "number") and (lost := unreadable(cells, values, kind)):
             findings.append(Finding("unreadable_cells", lost))
@@ -134,6 +144,19 @@ class ColumnReader:
             values = np.where(np.abs(values) > LARGEST, np.nan, values)
             findings.append(Finding("infinite_cells", f"{infinite:,} infinite cell(s) in {name!r} count as blank."))
         return Reading(column, values, findings=findings)
+
+    def _number_column(self, cells: pd.Series, is_spelled: bool, known: Column | None) -> Column:
+        name = str(cells.name)
+        if known and known.spelling in SPELLINGS:
+            return known
+        if not is_spelled:
+            return Column(name, "number", HOURS_FIRST if cells.dtype.kind == "m" else None, unit="")
+        counts = Counter(text for text in _sample(cells) if text.lower() not in BLANKS)
+        if known:  # whose numbers are in no unit of time that we know
+            return Column(name, "number", self._mark(cells, known.spelling), unit=getattr(known, "unit", None))
+        if spelling := _duration_spelling(counts):
+            return Column(name, "number", spelling)
+        return Column(name, "number", self._mark(cells, None), unit=main_unit(_units(counts)))
 
     def _mark(self, cells: pd.Series, fallback: str | None) -> str:
         texts = _sample(cells)
@@ -170,13 +193,14 @@ class ColumnReader:
         name, kind, values = reading.column.name, reading.column.kind, reading.values
         if kind == "category":
             known = values[values != reading.column.levels[""]]
-        elif kind == "number" and _is_whole(values):
+        elif kind == "number" and reading.column.spelling not in SPELLINGS and _is_whole(values):
             known = values[~np.isnan(values)]
         else:
             return reading
         named = names.is_identifier(name) or names.is_index(name)
         if kind == "number" and not named:
-            return Reading(Column(name, "identifier")) if _is_row_number(known) else reading
+            is_key = _is_row_number(known) or (names.may_be_key(name) and _are_keys(known))
+            return Reading(Column(name, "identifier")) if is_key else reading
         levels = np.count_nonzero(np.bincount(known)) if kind == "category" else len(pd.unique(known))
         if (levels == len(known) and (named or levels >= 20)) or (levels >= 20 and levels > 0.95 * len(known)):
             return Reading(Column(name, "identifier"), repeats=bool(levels < len(known)))
@@ -205,6 +229,54 @@ def _mostly(counts: Counter[str], test: Any) -> bool:
     return failing <= counts.total() * (0.02 if len(counts) <= 20 else 0.5 if placeholders <= 3 else 0.1)
 
 
+def _are_compact_dates(numbers: Array) -> bool:
+    """Whole numbers such as 20240131, every one of them."""
+
+    def all_fit(values: Array) -> bool:
+        return all(is_compact_date(tidy(value)) for value in values[~np.isnan(values)])
+
+    start = numbers[:_SAMPLE]
+    return not np.isnan(start).all() and all_fit(start) and all_fit(pd.unique(numbers))
+
+
+def _units(counts: Counter[str]) -> Counter[str]:
+    """How many of the numbers are in each unit."""
+    units: Counter[str] = Counter()
+    for text, times in counts.items():
+        if any(readings(text).values()):
+            units[unit_of(text)] += times
+    return units
+
+
+def _duration_spelling(counts: Counter[str]) -> str | None:
+    if not _mostly(counts, lambda text: text == "0" or is_duration(text)):
+        return None
+    # A column that is all in one unit, such as "12 min", stays in that unit.
+    is_in_one_unit = len(_units(counts)) <= 1 and all(readings(text) for text in counts if is_duration(text))
+    return None if is_in_one_unit else spelling_of(counts)
+
+
+def _read_as_seconds(cells: pd.Series, column: Column) -> Finding:
+    example = cells.dropna().iloc[:_SAMPLE]
+    seconds = column.read(example)
+    # The shortest way of writing them is the one that leaves most open.
+    lengths = np.where(np.isnan(seconds), np.inf, example.astype("str").str.len())
+    place = int(lengths.argmin()) if column.spelling == MINUTES_FIRST else int(np.isnan(seconds).argmin())
+    message = f"{column.name!r} is read in seconds, so that {tidy(example.iloc[place])} is {seconds[place]:,.10g}."
+    return Finding("file_layout", message)
+
+
+def _is_mostly_lost(cells: pd.Series, reading: Reading) -> bool:
+    """Whether the reading blanks more cells than it reads, which shows that the column is of another kind."""
+    if not any(finding.code == "unreadable_cells" for finding in reading.findings):
+        return False
+    return bool(len(unreadable_cells(cells, reading.values)) > np.count_nonzero(~np.isnan(reading.values)))
+
+
+def _are_keys(known: Array) -> bool:
+    return len(known) >= _LEAST_KEYS and known.min() >= _SHORTEST_KEY and len(pd.unique(known)) == len(known)
+
+
 def _is_constant(values: Array) -> bool:
     def alike(part: Array) -> bool:
         return bool((part == values[0]).all() or np.isnan(part).all())
@@ -216,9 +288,14 @@ def _is_whole(values: Array) -> bool:
     return not any((np.floor(part) < part).any() for part in (values[:100], values))
 
 
-def _is_code(cells: pd.Series, values: Array) -> bool:
+def _is_code(cells: pd.Series, reading: Reading) -> bool:
     """Digits that are no quantity: 00501, or a key too long for a float."""
-    if cells.dtype.kind in "iufm" or not _is_whole(values):
+    values, column = reading.values, reading.column
+    if column.kind != "number" or column.spelling in SPELLINGS or cells.dtype.kind == "f" or not _is_whole(values):
+        return False
+    if np.fmax.reduce(values) > 2**53 and len(pd.unique(values[~np.isnan(values)])) < _MERGED * cells.nunique():
+        return True
+    if cells.dtype.kind in "iu":
         return False
     text = cells.astype("str")
     suspects = text[text.str.startswith(("0", " ")) | (values > 1e16)]

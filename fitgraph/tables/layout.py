@@ -1,25 +1,15 @@
 """Tells a table from what people put around it: titles, units, totals, empty rows and columns."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from ..model.durations import is_duration
 from ..model.labels import BLANKS, tidy
 from ..model.numbers import readings
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean|summe|gesamt):?", re.IGNORECASE)
-
-
-def find_header(rows: list[list[str]], wanted: Sequence[str]) -> int:
-    """The first well-filled row that names a wanted column, else the first well-filled row."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    usual = max(filled[len(filled) // 2 :], default=0)
-    full = [index for index, count in enumerate(filled) if count > usual / 2 or count == usual - 1 == 1]
-    names = {tidy(name).casefold() for name in wanted}
-    naming = (index for index in full if any(tidy(cell).casefold() in names for cell in rows[index]))
-    return next(naming, full[0] if full else 0)
 
 
 def without_decoration(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -76,4 +66,6 @@ def _is_units_row(head: pd.DataFrame) -> bool:
     columns = [[tidy(cell) for cell in column] for column in head.to_numpy().T]
     above = [top for top, *rest in columns if sum(bool(readings(cell)) for cell in rest) > len(rest) / 2]
     words = [top for top in above if top.lower() not in BLANKS]
-    return len(words) >= min(2, len(above)) > 0 and not any(map(readings, words))
+    dashes = [top for top in above if top and not top.strip("-–—")]  # for a column without a unit
+    is_filled = len(words) + len(dashes) >= min(2, len(above))
+    return bool(words) and is_filled and not any(readings(word) or is_duration(word) for word in words)

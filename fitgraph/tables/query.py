@@ -49,7 +49,8 @@ def _fetched(result: sqlalchemy.CursorResult[Any]) -> pd.DataFrame:
     most = min(limits.ROWS, limits.CELLS // max(1, len(names)))
     if len(rows := result.fetchmany(most + 1)) > most:
         raise InputError(f"The query's rows are past the limit of {most:,}; take a sample.")
-    return pd.DataFrame.from_records(rows, columns=names, coerce_float=True)
+    # As objects, since pandas would round long keys and decimals through floats.
+    return pd.DataFrame([tuple(row) for row in rows], columns=names, dtype=object)
 
 
 def _first_change(query: str) -> str | None:

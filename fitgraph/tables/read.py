@@ -3,13 +3,10 @@
 import json
 import os
 import re
-import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from lzma import LZMAError
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import pandas as pd
 
@@ -19,13 +16,17 @@ from ..findings import Finding
 from ..model.frames import as_frame, match_columns, refuse_repeated_names
 from ..passwords import expand, without_secrets
 from ..settings import Settings
+from . import columnar, statistical
 from .delimited import as_utf8, read_delimited
-from .layout import find_header, without_decoration
+from .header import NO_HEADER, find_start
+from .layout import without_decoration
 from .packed import check_workbook, unpacked
 from .samples import load_sample
 
 # Whole numbers too long for a float are keys, and stay text.
-_JSON = json.JSONDecoder(parse_int=lambda digits: digits if len(digits) > 16 else int(digits))
+_JSON = json.JSONDecoder(parse_int=lambda digits: digits if len(digits) > 15 else int(digits))
+_COLUMNAR = (".parquet", ".pq", ".feather", ".arrow")
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
@@ -36,14 +37,18 @@ class Table:
     findings: list[Finding] = field(default_factory=list)
     unordered: bool = False  # a query returns its rows in any order
     separator: str | None = None  # set for a text file
+    has_header: bool = True
 
 
-def read_table(settings: Settings, wanted: Sequence[str], frame: Any = None) -> Table:
-    """The table of `settings.data`, or `frame`. The `wanted` columns tell a header from a title."""
+def read_table(settings: Settings, wanted: Sequence[str], frame: Any = None, keys: Sequence[str] = ()) -> Table:
+    """The table of `settings.data`, or `frame`. The `wanted` columns tell a header from a title.
+
+    The columns `keys` name rows or groups, and keep every digit.
+    """
     if settings.query and (frame is not None or "://" not in expand(settings.data or "")):
         raise InputError("query needs data to be a database URL, such as sqlite:///shop.db.")
     if frame is not None:
-        table = Table(as_frame(frame), "the table")
+        table = Table(frame, "the table")
     elif settings.data is None:
         raise InputError("No data is set: name a file, as in fitgraph run houses.csv --target Price.")
     elif settings.data.startswith("example:"):
@@ -53,7 +58,9 @@ def read_table(settings: Settings, wanted: Sequence[str], frame: Any = None) -> 
 
         table = Table(run_query(settings.data, settings.query), "the query's result", unordered=True)
     else:
-        table = _read_file(settings, wanted)
+        table = _read_file(settings, wanted, keys)
+    if settings.header is False and table.has_header:
+        raise InputError(f"header is for text files and workbooks, and {table.source} is neither.")
     return _checked(table)
 
 
@@ -74,9 +81,7 @@ def is_part_of_data(path: Path, data: str | None) -> bool:
     return path.exists() and any(part.exists() and path.samefile(part) for part in [source, *source.rglob("*")])
 
 
-def _read_file(settings: Settings, wanted: Sequence[str]) -> Table:
-    from python_calamine import CalamineError
-
+def _read_file(settings: Settings, wanted: Sequence[str], keys: Sequence[str]) -> Table:
     assert settings.data is not None
     path, source = data_path(settings.data), Path(settings.data).name
     if not path.is_file() and not (path.is_dir() and any(path.rglob("*.parquet"))):
@@ -84,45 +89,33 @@ def _read_file(settings: Settings, wanted: Sequence[str]) -> Table:
     if path.suffix.lower() in (".db", ".sqlite", ".sqlite3"):
         raise InputError(f"{source} is a database; set data to sqlite:///{settings.data}, and query to the SQL.")
     limits.refuse_above(limits.FILE_BYTES, path.stat().st_size, f"bytes in {source}", "take a sample")
-    suffix = path.suffix.lower()
+    suffix = ".parquet" if path.is_dir() else path.suffix.lower()
     try:
         if path.is_dir():
-            return Table(_columnar(path, "parquet"), source)
+            return Table(columnar.read_folder(path), source)
         with unpacked(path) as (file, suffix):
             if settings.sheet and suffix not in _WORKBOOKS:
                 raise InputError(f"sheet is for workbooks, and {source} is not one.")
-            if suffix in (".parquet", ".pq", ".feather"):
-                return Table(_columnar(file, "feather" if suffix == ".feather" else "parquet"), source)
-            if suffix in (".jsonl", ".ndjson", ".json"):
+            if suffix in _COLUMNAR:
+                return Table(columnar.read_file(file, suffix in (".feather", ".arrow")), source)
+            if suffix in _JSON_SUFFIXES:
                 return Table(_json_lines(file, source, settings.encoding), source)
+            if suffix in statistical.READERS:
+                return Table(statistical.READERS[suffix](file, settings.encoding), source)
             if suffix in _WORKBOOKS:
                 check_workbook(file, path)
-                (frame, notes), separator = _worksheet(file, settings.sheet, wanted), None
+                (frame, notes), separator = _worksheet(file, settings, wanted), None
             else:
-                frame, notes, separator = read_delimited(file, source, settings.encoding, wanted)
-    except InputError:
+                frame, notes, separator = read_delimited(file, source, settings, wanted, keys)
+    except (InputError, MemoryError):
         raise
-    except (OSError, EOFError, ValueError, LookupError, BadZipFile, CalamineError, LZMAError, zlib.error) as error:
-        cause = str(error).strip().split("\n")[0][:200].rstrip(".")
+    except Exception as error:  # each reader has errors of its own for a damaged file
+        cause = (str(error).strip() or "it ends early").split("\n")[0][:200].rstrip(".")
         raise InputError(f"Cannot read {source} as {suffix[1:] or 'text'}: {cause}.") from None
     frame, more = without_decoration(frame)
-    return Table(frame, source, [Finding("file_layout", note) for note in [*notes, *more]], separator=separator)
-
-
-def _columnar(file: Any, form: str) -> pd.DataFrame:
-    """Parquet or Feather. A small file can stand for a vast table, so its size is checked first."""
-    import pyarrow.dataset as arrow
-
-    if isinstance(file, Path):
-        stored = arrow.dataset(file, format=form)
-        rows, columns = stored.count_rows(), len(stored.schema)
-    else:
-        file_format = arrow.IpcFileFormat() if form == "feather" else arrow.ParquetFileFormat()
-        stored = file_format.make_fragment(file)
-        rows, columns = stored.count_rows(), len(stored.physical_schema)
-        file.seek(0)
-    _refuse_shape(rows, columns)
-    return (pd.read_feather if form == "feather" else pd.read_parquet)(file)
+    findings = [Finding("file_layout", note) for note in [*notes, *more]]
+    has_header = settings.header is not False and NO_HEADER not in notes
+    return Table(frame, source, findings, separator=separator, has_header=has_header)
 
 
 def _json_lines(file: Any, source: str, encoding: str | None) -> pd.DataFrame:
@@ -149,39 +142,30 @@ def _records(text: bytes) -> list[dict[str, Any]]:
     return records
 
 
-def _worksheet(file: Any, name: str | None, wanted: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
+def _worksheet(file: Any, settings: Settings, wanted: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
     book = pd.read_excel(file, None, engine="calamine", header=None, dtype=object, na_filter=False)
     heads = {title: cells.head(50).astype(str).to_numpy().tolist() for title, cells in book.items() if len(cells) > 1}
-    headers = {title: find_header(head, wanted) for title, head in heads.items()}
-    if not headers:
+    starts = {title: find_start(head, wanted, settings.header) for title, head in heads.items()}
+    if not starts:
         raise ValueError("no sheet has rows")
-    if name is None:
-        fitting = [title for title in heads if match_columns(wanted, heads[title][headers[title]])] or list(heads)
+    if (name := settings.sheet) is None:
+        fitting = [title for title in heads if match_columns(wanted, heads[title][starts[title].row])] or list(heads)
         if len(fitting) > 1:
             raise InputError(f"The workbook has the sheets {listing(fitting)}; set sheet to the one to use.")
         name = fitting[0]
-    elif name not in headers:
-        raise InputError(f"The workbook has no sheet {name!r} with rows. {suggestion(name, headers)}")
-    cells, header = book[name], headers[name]
-    frame = cells.iloc[header + 1 :].set_axis(cells.iloc[header].tolist(), axis=1)
-    notes = [f"Read the sheet {name!r}."] * (len(heads) > 1) + [f"Skipped {header} row(s) above the header."] * (
-        header > 0
-    )
-    return frame.mask(frame == ""), notes
-
-
-def _refuse_shape(rows: int, columns: int) -> None:
-    limits.refuse_above(limits.ROWS, rows, "rows", "take a sample")
-    limits.refuse_above(limits.COLUMNS, columns, "columns", "drop some before reading")
-    limits.refuse_above(limits.CELLS, rows * columns, "cells", "take a sample")
+    elif name not in starts:
+        raise InputError(f"The workbook has no sheet {name!r} with rows. {suggestion(name, starts)}")
+    cells, start = book[name], starts[name]
+    names = cells.iloc[start.row].tolist() if start.is_header else range(cells.shape[1])
+    frame = cells.iloc[start.body :].set_axis(names, axis=1)
+    return frame.mask(frame == ""), [f"Read the sheet {name!r}."] * (len(heads) > 1) + start.notes(settings.header)
 
 
 def _checked(table: Table) -> Table:
     frame = as_frame(table.frame)
     if frame.empty:
         raise InputError(f"There are no rows in {table.source}.")
-    _refuse_shape(*frame.shape)
-    names = [str(name).strip() or f"Unnamed: {index}" for index, name in enumerate(frame.columns)]
+    limits.refuse_shape(*frame.shape)
+    names = [name.strip() or f"Unnamed: {index}" for index, name in enumerate(frame.columns)]
     refuse_repeated_names(names)
-    frame = frame.set_axis(names, axis=1).reset_index(drop=True).infer_objects()
-    return Table(frame, table.source, table.findings, table.unordered, table.separator)
+    return replace(table, frame=frame.set_axis(names, axis=1).reset_index(drop=True))

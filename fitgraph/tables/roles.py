@@ -11,6 +11,7 @@ from ..model.arrays import Array
 from ..model.frames import match_columns
 from ..model.labels import TRUTH, read_labels
 from ..settings import Settings
+from .header import NO_HEADER
 from .kinds import ColumnReader, Reading
 from .read import Table
 
@@ -51,7 +52,8 @@ def find_roles(table: Table, settings: Settings) -> Roles:
     def find(name: str, setting: str) -> str:
         if found := match_columns([name], table.frame.columns):
             return str(found[name])
-        raise InputError(f"No column {name!r} in {table.source} for {setting}. {suggestion(name, table.frame.columns)}")
+        hint = suggestion(name, table.frame.columns) if table.has_header else NO_HEADER
+        raise InputError(f"No column {name!r} in {table.source} for {setting}. {hint}")
 
     single = {role: find(name, role) for role in _SINGLE if isinstance(name := getattr(settings, role), str)}
     for name in single.values():

@@ -1,0 +1,69 @@
+"""Finds the row at which a table starts, and whether that row holds the columns' names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..model.dates import looks_like_date
+from ..model.durations import is_duration
+from ..model.labels import BLANKS, tidy
+from ..model.numbers import readings
+
+NO_HEADER = "The first row holds no names, so the columns are called 0, 1, 2 and so on; if it does, set header."
+
+
+@dataclass(frozen=True)
+class Start:
+    row: int
+    is_header: bool
+
+    @property
+    def body(self) -> int:
+        return self.row + self.is_header
+
+    def notes(self, header: bool | None) -> list[str]:
+        skipped = [f"Skipped {self.row} row(s) above the {'header' if self.is_header else 'table'}."] * (self.row > 0)
+        return skipped + [NO_HEADER] * (header is None and not self.is_header)
+
+
+def find_start(rows: list[list[str]], wanted: Sequence[str], header: bool | None) -> Start:
+    """`header` is the user's setting."""
+    # A wanted 3 may be a column's position, and then says nothing by turning up in a cell.
+    width = max(map(len, rows), default=0)
+    last = max(width, len(wanted))
+    names = {tidy(name).casefold() for name in wanted if not (name.isdecimal() and int(name) <= last)}
+    row = _first_full_row(rows, names)
+    if header or (header is None and not _is_data(rows[row:], names)):
+        return Start(row, True)
+    while row and len(rows[row - 1]) == len(rows[row]) and any(map(is_measured, rows[row - 1])):
+        row -= 1  # it has many blanks, but is no title
+    return Start(row, False)
+
+
+def _first_full_row(rows: list[list[str]], names: set[str]) -> int:
+    """The first well-filled row that has one of the names, else the first well-filled row."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    usual = max(filled[len(filled) // 2 :], default=0)
+    full = [index for index, count in enumerate(filled) if count > usual / 2 or count == usual - 1 == 1]
+    naming = (index for index in full if any(tidy(cell).casefold() in names for cell in rows[index]))
+    return next(naming, full[0] if full else 0)
+
+
+def is_measured(cell: str) -> bool:
+    return bool(readings(text := tidy(cell))) or looks_like_date(text) or (":" in text and is_duration(text))
+
+
+def _is_data(rows: list[list[str]], names: set[str]) -> bool:
+    """Whether the first row is like those below it."""
+    first = [tidy(cell) for cell in rows[0]] if rows else []
+    positions = [str(number) for number in range(len(first) + 1)]
+    if len(first) > 1 and first in (positions[:-1], positions[1:], ["", *positions[:-2]]):  # as pandas names them
+        return False
+    alike = 0
+    for place, top in enumerate(first):
+        below = [text for row in rows[1:] if place < len(row) and (text := tidy(row[place])).lower() not in BLANKS]
+        if top.casefold() in names and (top not in below or is_measured(top)):
+            return False
+        if top.lower() not in BLANKS and not is_measured(top) and 2 * sum(map(is_measured, below)) > len(below):
+            return False
+        alike += is_measured(top) or top in below or top.lower() in BLANKS
+    return 2 * alike >= len(first) > 0
