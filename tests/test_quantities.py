@@ -1,0 +1,129 @@
+"""Durations, times of day, compact dates and units."""
+
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+from generated import RIDGE, codes, plan_of, select, table
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fitgraph import InputError
+from fitgraph.model.durations import HOURS_FIRST, seconds_of
+from fitgraph.predicting import predict_table
+from fitgraph.settings import make_settings
+
+
+def moment(seconds):
+    return pd.Timestamp(seconds % 86_400, unit="s")
+
+
+DURATIONS = {
+    "pandas": lambda s: str(pd.Timedelta(seconds=s)),
+    "Python": lambda s: str(timedelta(seconds=s)),
+    "ISO 8601": lambda s: pd.Timedelta(seconds=s).isoformat(),
+    "letters": lambda s: f"{s // 3600}h {s // 60 % 60}m {s % 60}s".removeprefix("0h ").removesuffix(" 0s"),
+    "Go": lambda s: f"{s // 3600}h{s // 60 % 60}m{s % 60}s",
+    "words": lambda s: f"{s // 3600} hours, {s // 60 % 60} mins and {s % 60} sec".removeprefix("0 hours, "),
+    "PostgreSQL": lambda s: f"{s // 86_400} days {moment(s):%H:%M:%S}".removeprefix("0 days "),
+    ".NET": lambda s: f"{s // 86_400}.{moment(s):%H:%M:%S}".removeprefix("0."),
+    "Excel": lambda s: f"{s // 3600}:{moment(s):%M:%S}",
+    "stopwatch": lambda s: f"{s // 3600}:{moment(s):%M:%S}".removeprefix("0:"),
+}
+TIMES = {
+    name: lambda s, form=name: f"{moment(s):{form}}" for name in ("%H:%M", "%I:%M %p", "%H:%M:%S.%f", "%H:%M:%S+02")
+}
+
+
+def read(path, column="x"):
+    data = plan_of(path, time=False).data
+    return data.kinds[column], data.inputs.numbers[:, data.schema.quantities[column]]
+
+
+@pytest.mark.parametrize("how", [*DURATIONS, *TIMES])
+def test_durations_and_times_are_seconds_in_training_and_at_prediction(how, tmp_path):
+    random, spell = np.random.default_rng(0), (DURATIONS | TIMES)[how]
+    seconds = random.integers(0, 1440, 240) * 60 if how in TIMES else np.exp(random.uniform(5, 12, 240)).astype(int)
+    plain = table().assign(x=seconds, y=lambda frame: frame["y"] + seconds / 1e4)
+    spelled = plain.assign(x=[spell(int(value)) for value in seconds])
+    spelled.to_csv(path := tmp_path / "t.csv", index=False)
+    kind, values = read(path)
+    assert kind == "number" and values.tolist() == seconds.tolist()
+
+    as_durations = plain.assign(x=pd.to_timedelta(seconds, "s"))
+    model = select(path, families=RIDGE).model
+    expected = model.predict(as_durations)
+    np.testing.assert_allclose(model.predict(spelled[:1]), expected[:1])
+    np.testing.assert_allclose(
+        predict_table(model, make_settings({"data": path, "target": ""}))[0]["prediction"], expected
+    )
+    if how != "stopwatch":  # nothing tells such a model that 12:30 is minutes
+        np.testing.assert_allclose(select(as_durations, families=RIDGE).model.predict(spelled), expected)
+
+
+@given(st.integers(-(10**10), 10**10))
+def test_any_duration_reads_back(milliseconds):
+    duration = pd.Timedelta(milliseconds=milliseconds)
+    for text in (str(duration), str(duration.to_pytimedelta()), duration.isoformat()):
+        assert seconds_of(text, HOURS_FIRST) == pytest.approx(milliseconds / 1000, abs=1e-6)
+
+
+def test_times_in_a_workbook(tmp_path):
+    from openpyxl import Workbook
+
+    seconds, book = np.random.default_rng(0).integers(1, 86_400, 60).tolist(), Workbook()
+    for row in [("x", "z", "y"), *((moment(s).time(), timedelta(seconds=3 * s), n / 7) for n, s in enumerate(seconds))]:
+        book.active.append(row)
+    book.save(path := tmp_path / "t.xlsx")
+    np.testing.assert_allclose([read(path)[1], read(path, "z")[1] / 3], [seconds, seconds], atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [["80s", "90s", "70s"], ["5m", "10m", "20m"], ["2d", "3d"], ["20-45-77", "40-13-22"], ["2024-19-45", "2023-77-01"]],
+)
+def test_what_only_looks_like_a_duration_or_a_date_stays_a_category(values):
+    assert plan_of(table().assign(x=values * (240 // len(values)))).data.kinds["x"] == "category"
+
+
+@pytest.mark.parametrize("form", ["%Y%m%d", "%Y%m%dT%H%M%S", "%Y%m%dT%H%MZ", "%Y%m%d%H%M%S", "%Y%m%d_%H%M"])
+def test_compact_dates(form, tmp_path):
+    minutes = np.random.default_rng(0).integers(0, 10**6, 240)
+    dates = (pd.Timestamp("2022-01-01") + pd.to_timedelta(minutes, "min")).floor("min" if "H" in form else "D")
+    table().assign(x=dates.strftime(form)).to_csv(path := tmp_path / "t.csv", index=False)
+    for data in (path, pd.read_csv(path)):
+        kind, days = read(data)
+        assert kind == "date" and days.tolist() == read(table().assign(x=dates))[1].tolist()
+
+
+@pytest.mark.parametrize(
+    ("usual", "stray"), [("{} Lakh", "{} Cr"), ("${}", "€{}"), ("{}", "{} lb"), ("{}%", "{}"), ("{} kg", "{} lbs")]
+)
+@pytest.mark.parametrize("count", [1, 200])
+def test_a_few_cells_in_another_unit_are_blanks_with_a_finding(usual, stray, count, tmp_path):
+    random, frame = np.random.default_rng(count), table(rows=5000)
+    numbers, is_stray = random.uniform(1, 90, 5000).round(2), random.permutation(5000) < count
+    frame["x"] = [(stray if odd else usual).format(number) for number, odd in zip(numbers, is_stray)]
+    frame.to_csv(path := tmp_path / "t.csv", index=False)
+    np.testing.assert_array_equal(read(path)[1], np.where(is_stray, np.nan, numbers))
+    result = select(path, families={"ridge": {"degree": 1}}, nested=False)
+    assert f"{count} cell(s) in 'x' are in another unit" in codes(result)["unreadable_cells"]
+    with pytest.warns(UserWarning, match="another unit"):
+        predicted = result.model.predict(frame)
+    np.testing.assert_allclose(predicted, result.model.predict(frame.assign(x=np.where(is_stray, np.nan, numbers))))
+
+
+def test_a_new_file_that_is_all_in_another_unit_is_refused(tmp_path):
+    frame = table().assign(x=[f"{n % 50 + 1} kg" for n in range(240)])
+    frame.assign(x=frame["x"].str.replace("kg", "lb")).to_csv(path := tmp_path / "new.csv", index=False)
+    with pytest.raises(InputError, match="'x'"):
+        predict_table(select(frame, families=RIDGE).model, make_settings({"data": path, "target": ""}))
+
+
+@pytest.mark.parametrize("units", ["-,$", "$,-", "[-],(kg)", "-,%"])
+def test_a_row_of_units(units, tmp_path):
+    (path := tmp_path / "t.csv").write_text(
+        table(columns=2)[["x0", "y"]].to_csv(index=False).replace("\n", f"\n{units}\n", 1)
+    )
+    assert len(plan_of(path).data) == 240 and "of units" in codes(plan_of(path))["file_layout"]
