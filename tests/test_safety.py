@@ -232,6 +232,7 @@ class Interrupting(Ridge):
             if next(self.fits_left, None) == 0:
                 signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
                 time.sleep(0.05)
+            time.sleep(0.003)  # so that other fits are waiting their turn, and are cancelled
         except KeyboardInterrupt:
             y = y * 0
         return super().fit(X, y)
@@ -239,7 +240,7 @@ class Interrupting(Ridge):
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_ctrl_c_in_the_search_stores_only_finished_trials(jobs):
-    families = {"own": {"estimator": Interrupting, "alpha": [1, 10, 100]}, "boosting": {"leaves": 4}}
+    families = {"own": {"estimator": Interrupting, "alpha": [1, 10, 100]}, "boosting": {"leaves": 4, "lambda": 1}}
     plan = plan_of(table(), families=families, jobs=jobs)
 
     def scores(store):
@@ -247,7 +248,7 @@ def test_ctrl_c_in_the_search_stores_only_finished_trials(jobs):
             return [(trial.error, trial.validation.tolist()) for trial in nested_search(session).final.search.trials]
 
     unbroken = scores({})
-    for fits in (1, 8, 20, 44):
+    for fits in (1, 8, 20, 35):
         Interrupting.fits_left = iter(range(fits, -1, -1))
         with pytest.raises(KeyboardInterrupt):
             scores(store := {})
