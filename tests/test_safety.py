@@ -251,7 +251,7 @@ def test_ctrl_c_in_the_search_stores_only_finished_trials(jobs):
     for fits in (1, 8, 20, 35):
         Interrupting.fits_left = iter(range(fits, -1, -1))
         with pytest.raises(KeyboardInterrupt):
-            scores(store := {})
+            scores(store := {"in use": True})
         for thread in threading.enumerate():
             if thread.name.startswith("fitgraph-"):
                 thread.join()

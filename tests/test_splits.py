@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fitgraph import InputError
+from fitgraph.model.arrays import stable_order
 from fitgraph.scoring.metrics import METRICS
 from fitgraph.search.schedule import schedule
 
@@ -200,3 +201,9 @@ def test_auc_on_a_few_positives_shows_no_false_signal():
     assert np.mean([result.estimate.has_signal for result in results]) <= 0.125
     with pytest.raises(InputError, match="use log_loss"):
         plan_of(table().assign(y=np.arange(240) < 1), metric="roc_auc")
+
+
+@given(st.lists(st.integers(-3, 3), max_size=200))
+def test_the_quick_stable_order_is_numpys(keys):
+    keys = np.array(keys) / 2
+    np.testing.assert_array_equal(stable_order(keys), np.argsort(keys, kind="stable"))

@@ -7,6 +7,7 @@ Predictions are shaped (..., rows) for a number or the positive class's probabil
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -52,6 +53,22 @@ def mean(values: Array, weights: Array | None) -> Array:
 def quantile(values: Array, share: float, weights: Array | None) -> Array:
     """The weighted quantile over the last axis."""
     return np.asarray(np.quantile(values, share, axis=-1, weights=weights, method="inverted_cdf"))
+
+
+def stable_order(keys: Array) -> Array:
+    """What a stable argsort gives for keys with no NaN. Two unstable sorts are quicker, as they are vectorised."""
+    order = np.argsort(keys)
+    ordered = keys[order]
+    ranks = np.zeros(len(keys), dtype=np.int64)
+    np.cumsum(ordered[1:] != ordered[:-1], out=ranks[1:])
+    return np.asarray(np.sort(ranks * len(keys) + order) % max(1, len(keys)))
+
+
+def first_seen(values: Array) -> Array:
+    """Each value's number, in the order in which they first turn up."""
+    if (values[1:] > values[:-1]).all():  # as where each row is its own unit
+        return np.arange(len(values))
+    return np.asarray(pd.factorize(values)[0])
 
 
 def spaced(count: int, most: int) -> Array:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from ..errors import InputError
-from ..model.arrays import Array, spaced
+from ..model.arrays import Array, spaced, stable_order
 from ..model.dates import SECONDS_A_DAY
 from ..splits.series import find_series
 from ..tables import names
@@ -41,7 +41,8 @@ class Clock:
     def in_order(self, rows: Array) -> Array:
         """Those of the rows that have a time, series after series."""
         rows = rows[~np.isnan(self.times[rows])]
-        return np.asarray(rows[np.lexsort([self.times[rows], *([] if self.series is None else [self.series[rows]])])])
+        rows = rows[stable_order(self.times[rows])]
+        return np.asarray(rows if self.series is None else rows[stable_order(self.series[rows])])
 
 
 def possible_clocks(source: Source, data: Dataset) -> list[Clock]:

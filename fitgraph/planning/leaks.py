@@ -95,9 +95,13 @@ def _usual_difference(data: Dataset, rows: Array, clocks: list[Clock]) -> float:
     shares = [1.0]
     for clock in clocks:
         if len(y := data.y[clock.in_order(rows)]) > _LEAST_PAIRS:
-            y = y if data.classes else _ranks(y, y[spaced(len(y), 10 * _ROWS)])
-            steps = y[1:] != y[:-1] if data.classes else np.diff(y) ** 2
-            shares.append(steps.mean() / max(_any_two_differ(y, data.classes), 1e-300))
+            if data.classes:
+                steps = y[1:] != y[:-1]
+            else:  # ranking is slow, so a sample of the pairs stands for all
+                firsts = spaced(len(y) - 1, 10 * _ROWS)
+                y = _ranks(y[np.stack([firsts, firsts + 1])], y[firsts])
+                steps = (y[1] - y[0]) ** 2
+            shares.append(steps.mean() / max(_any_two_differ(y.ravel(), data.classes), 1e-300))
     return min(shares)
 
 

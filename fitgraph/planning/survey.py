@@ -66,7 +66,8 @@ def survey(source: Source, data: Dataset, development: Array, units: Array) -> S
 def _leave_out(data: Dataset, leaks: list[list[str]], references: list[str]) -> tuple[dict[str, str], list[Finding]]:
     left_out, findings = dict.fromkeys(references, "identifier"), []
     if references:
-        message = f"Not used, being reference numbers that only tell when a row was entered: {listing(references)}."
+        reason = "being reference numbers that only name a row, or tell when it was entered"
+        message = f"Not used, {reason}: {listing(references)}."
         findings.append(Finding("columns_unused", message))
     leaking = [name for names in leaks for name in names]
     if len(leaking) + len(references) == len(data.schema.columns):

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
-from ..model.arrays import Array
+from ..model.arrays import Array, first_seen
 from .stratified import Stratifier
 
 # Large sets of copies can leave a side with this much more or less than its share. They are then drawn whole.
@@ -64,8 +63,9 @@ class Draw:
 
     def _leaders(self, rows: Array) -> Array:
         """The first of these rows in each row's unit."""
-        unit = pd.factorize(self.by_unit.units[rows])[0]
-        return np.asarray(rows[~pd.Series(unit).duplicated().to_numpy()][unit])
+        unit = first_seen(self.by_unit.units[rows])
+        is_first = np.diff(np.maximum.accumulate(unit), prepend=-1) > 0
+        return np.asarray(rows[is_first][unit])
 
     def _is_lopsided(self, rows: Array, fair: Array, sides: Array) -> bool:
         """Whether the rows' `sides` are far from a `fair` share-out, in size or in a class."""

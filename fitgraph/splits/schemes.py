@@ -155,4 +155,6 @@ def _by_fold(rows: Array, folds: Array, repeat: int = 0) -> list[Split]:
 
 
 def _without(rows: Array, others: Array) -> Array:
-    return np.asarray(rows[~np.isin(rows, others, kind="table")])
+    is_kept = np.ones(max(rows.max(initial=0), others.max(initial=0)) + 1, dtype=bool)
+    is_kept[others] = False
+    return np.asarray(rows[is_kept[rows]])

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from ..model.arrays import Array
+from ..model.arrays import Array, first_seen, stable_order
 
 
 @dataclass(frozen=True)
@@ -15,7 +14,7 @@ class Stratifier:
     units: Array
 
     def count(self, rows: Array) -> int:
-        return len(pd.unique(self.units[rows]))
+        return int(first_seen(self.units[rows]).max(initial=-1)) + 1
 
     def hold_out(self, rows: Array, share: float, random: np.random.Generator) -> Array:
         """True for about `share` of the rows: a unit from each even stretch of the sorted units."""
@@ -50,7 +49,7 @@ class Stratifier:
 
     def _sorted_units(self, rows: Array, random: np.random.Generator) -> tuple[Array, Array, Array]:
         """Each row's unit, the units in order of their target, and their sizes."""
-        unit, y = pd.factorize(self.units[rows])[0], self.y[rows]
+        unit, y = first_seen(self.units[rows]), self.y[rows]
         sizes = np.bincount(unit)
         if self.classes > 2:
             # A unit stands for its rarest class, which is the hardest to spread.
@@ -60,4 +59,4 @@ class Stratifier:
         else:
             key = np.bincount(unit, y) / sizes
         shuffled = random.permutation(len(sizes))
-        return unit, shuffled[np.argsort(key[shuffled], kind="stable")], sizes
+        return unit, shuffled[stable_order(key[shuffled])], sizes
