@@ -22,7 +22,12 @@ _WRITERS = (".csv", ".tsv", ".parquet", ".jsonl")
 def predict_table(model: Any, settings: Settings) -> tuple[pd.DataFrame, list[Finding]]:
     """A row for each row of the data, in its order."""
     schema, id_column = model.schema_, model.recipe["id"]
-    table = read_table(settings, schema.names, keys=[id_column] if id_column else [])
+    keys = [id_column] if id_column else []
+    table = read_table(settings, schema.names, keys=keys)
+    is_numbered = all(map(str.isdecimal, model.recipe["offered"]))
+    if is_numbered and table.separator and not match_columns(schema.names, table.frame.columns):
+        # A few rows of words do not show that the first is no header.
+        table = read_table(settings.model_copy(update={"header": settings.header or False}), schema.names, keys=keys)
     if not table.has_header:
         table = _by_position(table, model.recipe["offered"])
     found = match_columns([*schema.names, *filter(None, [id_column])], table.frame.columns)

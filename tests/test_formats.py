@@ -158,3 +158,68 @@ def test_a_folder_of_parquet_has_all_its_files_columns_and_typed_partitions(tmp_
     for folder in (tmp_path, tmp_path / "year=2022"):
         with pytest.raises(InputError, match="Delta table"):
             plan_of(folder)
+
+
+def test_partitions_that_are_also_in_the_files_and_a_category_in_only_one(tmp_path):
+    for year, kind in ((2022, "category"), (2023, "str")):
+        (folder := tmp_path / f"year={year}").mkdir()
+        frame = table(seed=year).assign(year=year, town=["a", "b"] * 120)
+        frame.astype({"town": kind}).to_parquet(folder / "part.pq")
+    data = plan_of(tmp_path, time=False).data
+    assert (len(data), data.kinds["year"], data.kinds["town"]) == (480, "number", "category")
+
+
+@pytest.mark.parametrize("suffix", [".dta", ".sav"])
+def test_a_scale_with_labels_at_its_ends_keeps_its_numbers(suffix, tmp_path):
+    trust, labels = np.r_[np.arange(236) % 11, -1, 77, 88, 99], {0: "none", 10: "full"}
+    labels |= {-1: "not asked", 77: "refused", 88: "unsure", 99: "no answer"}
+    write = pyreadstat.write_dta if suffix == ".dta" else pyreadstat.write_sav
+    write(table().assign(trust=trust), path := tmp_path / f"t{suffix}", variable_value_labels={"trust": labels})
+    data = plan_of(path).data
+    np.testing.assert_array_equal(
+        data.inputs.numbers[:, data.schema.quantities["trust"]], [*trust[:236], *[np.nan] * 4]
+    )
+
+
+FIRST_CELLS = {
+    "2024-01-{} 10:30": ("\t", "."),
+    "{} High Street": ("\t", "."),
+    "call {} now": (",", "."),
+    "{},5": (";", ","),
+    "t{}": (" ", ","),
+}
+
+
+@pytest.mark.parametrize("form", FIRST_CELLS)
+def test_without_a_header_spaces_and_commas_inside_cells_do_not_divide_them(form, tmp_path):
+    separator, mark = FIRST_CELLS[form]
+    frame = table(columns=2).round(3).assign(x0=[form.format(10 + n % 15) for n in range(240)])
+    frame.to_csv(path := tmp_path / "t.txt", index=False, header=False, sep=separator, decimal=mark)
+    np.testing.assert_allclose(plan_of(path, "2", time=False).data.y, frame["y"])
+
+
+def test_numpys_header_and_doubled_tabs(tmp_path):
+    frame = table(columns=2).round(3)
+    np.savetxt(path := tmp_path / "t.txt", frame, header="x0 x1 y")
+    assert content(plan_of(path)) == content(plan_of(frame))
+    path.write_text(frame.to_csv(index=False, header=False, sep="\t").replace("\t", "\t\t", 3))
+    assert content(plan_of(path, "2")) == content(plan_of(frame))
+
+
+@pytest.mark.parametrize("names", [["smoker", "male", "sick"], ["400", "402", "sick"], ["2", "0", "1"]])
+def test_a_header_whose_names_are_like_values(names, tmp_path):
+    frame = table("binary", columns=2).set_axis(names, axis=1)
+    for name in filter(str.isalpha, names):
+        frame[name] = np.where(frame[name] > 0, name, "other")
+    frame.to_csv(path := tmp_path / "t.csv", index=False)
+    data = plan_of(path, names[-1]).data
+    assert list(data.kinds) == names and len(data) == 240
+
+
+@pytest.mark.parametrize(("levels", "rows"), [([0, 1, 2, 3], "1,2\n3,0\n"), (list("abcd"), "a,b\nc,d\n")])
+def test_no_row_of_a_short_new_file_is_taken_for_a_header(levels, rows, tmp_path):
+    frame = table(columns=2).assign(x0=levels * 60, x1=np.repeat(levels, 60))
+    frame.to_csv(path := tmp_path / "t.csv", index=False, header=False)
+    model = select(path, "2", families=RIDGE).model
+    path.write_text(rows)
+    assert len(predict_table(model, make_settings({"data": path, "target": ""}))[0]) == 2

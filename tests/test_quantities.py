@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from generated import RIDGE, codes, plan_of, select, table
 from hypothesis import given
@@ -11,6 +12,8 @@ from hypothesis import strategies as st
 
 from fitgraph import InputError
 from fitgraph.model.durations import HOURS_FIRST, seconds_of
+from fitgraph.model.frames import as_frame
+from fitgraph.model.labels import tidy
 from fitgraph.predicting import predict_table
 from fitgraph.settings import make_settings
 
@@ -81,7 +84,16 @@ def test_times_in_a_workbook(tmp_path):
 
 @pytest.mark.parametrize(
     "values",
-    [["80s", "90s", "70s"], ["5m", "10m", "20m"], ["2d", "3d"], ["20-45-77", "40-13-22"], ["2024-19-45", "2023-77-01"]],
+    [
+        ["80s", "90s", "70s"],
+        ["5m", "10m", "20m"],
+        ["2d", "3d"],
+        ["20-45-77", "40-13-22"],
+        ["2024-19-45", "2023-77-01"],
+        ["1W", "6M", "1Y"],
+        ["6m", "18m", "2y"],
+        ["32D", "36H"],
+    ],
 )
 def test_what_only_looks_like_a_duration_or_a_date_stays_a_category(values):
     assert plan_of(table().assign(x=values * (240 // len(values)))).data.kinds["x"] == "category"
@@ -98,7 +110,8 @@ def test_compact_dates(form, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("usual", "stray"), [("{} Lakh", "{} Cr"), ("${}", "€{}"), ("{}", "{} lb"), ("{}%", "{}"), ("{} kg", "{} lbs")]
+    ("usual", "stray"),
+    [("{} Lakh", "{} Cr"), ("${}", "€{}"), ("{}", "{} lb"), ("{}%", "{}"), ("{} kg", "{} lbs"), ("{} MW", "{} mW")],
 )
 @pytest.mark.parametrize("count", [1, 200])
 def test_a_few_cells_in_another_unit_are_blanks_with_a_finding(usual, stray, count, tmp_path):
@@ -127,3 +140,78 @@ def test_a_row_of_units(units, tmp_path):
         table(columns=2)[["x0", "y"]].to_csv(index=False).replace("\n", f"\n{units}\n", 1)
     )
     assert len(plan_of(path).data) == 240 and "of units" in codes(plan_of(path))["file_layout"]
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [("2h50", 10_200), ("14:30 h", 52_200), ("1:02:03:04", 93_784), ("@ 3 days", 259_200), ("1ms 5µs", 0.001005)],
+)
+def test_rarer_spellings(text, seconds):
+    assert seconds_of(tidy(text), HOURS_FIRST) == pytest.approx(seconds)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "seconds"),
+    [
+        ("x", ["08:30", "09:15:20", "07:05"], [30_600, 33_320, 25_500]),
+        ("x", ["12:10", "1:02:10", "5:30"], [730, 3730, 330]),
+        ("hours_worked", ["39:48", "41:00", "8:30"], [143_280, 147_600, 30_600]),
+    ],
+)
+def test_hours_are_told_from_minutes(name, cells, seconds):
+    assert read(table().assign(**{name: cells * 80}), name)[1][:3].tolist() == seconds
+
+
+def test_minutes_stay_minutes_however_they_are_spelled():
+    minutes = np.random.default_rng(0).integers(1, 50, 240) * 3
+    forms = ["{} min", "{} minutes", "{} mins", "{}"] * 60
+    plain = table().assign(x=minutes, y=lambda frame: frame["y"] + minutes / 20)
+    spelled = plain.assign(x=[f"{minutes[0] / 60} h", *map(str.format, forms[1:], minutes[1:])])
+    np.testing.assert_allclose(read(spelled)[1], minutes)
+    model = select(spelled, families=RIDGE).model
+    for rows in (plain, plain.assign(x=pd.to_timedelta(minutes, "min"))):
+        np.testing.assert_allclose(model.predict(rows), model.predict(spelled))
+
+
+def test_a_few_durations_as_a_target_are_classes():
+    terms = np.array(["3 months", "1 year", "2 years"])[table("multiclass")["y"]]
+    assert plan_of(table().assign(y=terms)).data.target.labels.tolist() == sorted(set(terms))
+
+
+def test_many_cells_with_a_unit_among_bare_ones_must_be_of_their_size():
+    weights = np.random.default_rng(0).normal(70, 10, 240).round(1)
+
+    def with_unit(factor):
+        return table().assign(x=[f"{w * factor:.1f} lb" if n % 6 == 0 else f"{w}" for n, w in enumerate(weights)])
+
+    np.testing.assert_allclose(read(with_unit(1))[1], weights)
+    with pytest.raises(InputError, match="mixes units"):
+        plan_of(with_unit(2.2))
+
+
+def test_a_unit_that_training_lacked_is_a_blank_in_a_batch_of_any_size():
+    model, row = select(table(), families=RIDGE).model, table()[:1]
+    with pytest.warns(UserWarning, match="another unit"):
+        assert model.predict(row.assign(x0="2 lb")) == model.predict(row.assign(x0=np.nan))
+    assert model.predict(row.assign(x0="$2")) == model.predict(row.assign(x0=2))
+
+
+def test_compact_dates_with_stand_ins_for_none():
+    days = pd.date_range("2022-01-01", periods=237).strftime("%Y%m%d").astype(int)
+    kind, values = read(table().assign(x=[0, 99_999_999, 0, *days]))
+    assert kind == "date" and np.isnan(values).tolist() == [True] * 3 + [False] * 237
+
+
+def test_a_quantity_that_is_called_a_number_is_no_key():
+    numbers = np.random.default_rng(0).choice(np.arange(10_000, 99_999), (2, 240), replace=False)
+    frame = table().assign(reynolds_number=numbers[0], parcel_number=numbers[1], y=table()["y"] + numbers[0] / 2e4)
+    kinds = plan_of(frame).data.kinds
+    assert (kinds["reynolds_number"], kinds["parcel_number"]) == ("number", "identifier")
+
+
+def test_arrows_intervals_and_finest_times():
+    hours = np.arange(240) % 23
+    spans = pa.array([(0, 1, int(hour) * 3600 * 10**9) for hour in hours], pa.month_day_nano_interval())
+    times = pa.array(hours * 3600 * 10**9 + 1, pa.time64("ns"))
+    frame = as_frame(pa.table(table()).append_column("x", spans).append_column("z", times))
+    np.testing.assert_allclose([read(frame)[1] - 86_400, read(frame, "z")[1]], [hours * 3600] * 2)

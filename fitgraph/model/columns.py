@@ -17,6 +17,11 @@ _FLOATS_ARE_EXACT_TO = 2**53
 
 def from_arrow(data: Any) -> Any:
     """A DataFrame for a table, and a Series for an array."""
+    if isinstance(data, pa.Array | pa.ChunkedArray):
+        return from_arrow(pa.table({"cells": data}))["cells"]
+    for place, column in enumerate(data.schema):
+        if column.type == pa.time64("ns"):  # finer than Python's times
+            data = data.set_column(place, column.name, data[place].cast(pa.time64("us"), safe=False))
     return data.to_pandas(types_mapper=_EXACT.get, date_as_object=False)
 
 
@@ -54,7 +59,8 @@ def plain_column(cells: pd.Series) -> pd.Series:
 
 def _plain_categories(cells: pd.Series) -> pd.Series:
     categories = plain_column(pd.Series(cells.cat.categories))
-    if categories.dtype.kind in "mM" or not categories.is_unique:  # a date is no mere label
+    are_measured = categories.dtype.kind in "mM" or cells.cat.categories.inferred_type in ("time", "decimal")
+    if are_measured or not categories.is_unique:
         return pd.Series(categories.array.take(cells.cat.codes, allow_fill=True), cells.index, name=cells.name)
     return cells.cat.rename_categories(pd.Index(categories))
 
@@ -77,7 +83,15 @@ def _plain_objects(cells: pd.Series) -> pd.Series:
         return cells.astype(float) if all(Decimal(str(float(cell))) == cell for cell in filled) else cells
     if kind in ("floating", "mixed-integer-float") and not (filled.abs() > _FLOATS_ARE_EXACT_TO).any():
         return cells.where(cells.notna(), np.nan).astype(float)
+    if len(filled) and all(type(cell) is pd.DateOffset for cell in filled):  # Arrow's and DuckDB's intervals
+        return pd.to_timedelta(cells.map(_length, na_action="ignore"))
     return cells.infer_objects()
+
+
+def _length(interval: pd.DateOffset) -> pd.Timedelta:
+    parts = dict(interval.kwds)
+    months = 12 * parts.pop("years", 0) + parts.pop("months", 0)
+    return pd.Timedelta(days=months * 365.25 / 12) + pd.Timedelta(**{"days": 0, **parts})
 
 
 def _all_days(dates: pd.Series) -> bool:

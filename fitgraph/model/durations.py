@@ -1,6 +1,7 @@
 """Reads durations and times of day as seconds."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
@@ -26,11 +27,15 @@ _SECONDS = {
         "m min mins minute minutes": 60,
         "s sec secs second seconds": 1,
         "ms msec millisecond milliseconds": 1e-3,
+        "us usec microsecond microseconds": 1e-6,
+        "ns nsec nanosecond nanoseconds": 1e-9,
     }.items()
     for name in names.split()
 }
 # Alone, 5m is as likely metres or millions, 80s a decade, and 3d or 60w anything.
 _DOUBTFUL = ("m", "s", "d", "w", "y")
+_LETTERED = re.compile(r"\d+[A-Z]")  # a seat, a size or a loan's term
+_LONGEST_STOPWATCH = 3  # hours
 _AMOUNT = r"\d+(?:[.,]\d+)?"
 _PART = re.compile(rf"(?P<sign>[+-]?)(?P<amount>{_AMOUNT}) ?(?P<unit>[a-z]+)\.?,? ?(?:and )?")
 _CLOCK = re.compile(
@@ -38,13 +43,25 @@ _CLOCK = re.compile(
     r"(?P<first>\d+):(?P<second>[0-5]\d)(?::(?P<third>[0-5]\d))?(?P<fraction>[.,]\d+)?"
     r"(?: ?(?P<half>[ap])\.?m\.?)?(?: ?(?:z|utc)|(?<=:\d\d:\d\d)[+-]\d\d(?::?\d\d)?)?"
 )
-_FULL_HOUR = re.compile(r"^(\d\d?)(?= ?[ap]\.?m\.?$)")
+_REWRITTEN = [
+    (re.compile(pattern), usual)
+    for pattern, usual in (
+        (r"^(\d\d?)(?= ?[ap]\.?m\.?$)", r"\1:00"),  # 2 pm
+        (r"^(\d+) ?h ?([0-5]\d)$", r"\1:\2:00"),  # 2h50
+        (r"^(\d+:\d\d) ?(h|hrs?|uhr)$", r"\1:00"),  # 14:30 h
+        (r"^(\d+):(?=\d\d:\d\d:\d\d)", r"\1 "),  # days before the clock
+        (r"^@ ", ""),  # PostgreSQL's verbose style
+        ("μs", "us"),
+    )
+]
 _ISO = re.compile(rf"(-?)p(-?(?:{_AMOUNT}[ymwd])*)(?:t((?:{_AMOUNT}[hms])+))?")
 
 
 def _split(text: str) -> tuple[list[re.Match[str]], re.Match[str] | None] | None:
     """The parts with a unit and the closing clock, as in "1 day, 8:36:23"; None for what is no duration."""
-    text, parts, at = _FULL_HOUR.sub(r"\1:00", text.lower()), [], 0
+    text, parts, at = text.lower(), [], 0
+    for pattern, usual in _REWRITTEN:
+        text = pattern.sub(usual, text)
     if iso := _ISO.fullmatch(text):
         text = iso[1] + iso[2].replace("m", "mo") + ("+" * ("-" in iso[2]) + iso[3] if iso[3] else "")
     while (part := _PART.match(text, at)) and part["unit"] in _SECONDS:
@@ -82,23 +99,50 @@ def _clock_seconds(clock: re.Match[str], spelling: str) -> float:
     return int(clock["days"] or 0) * _DAY + hours * 3600 + minutes * 60 + seconds + fraction
 
 
-def spelling_of(texts: Collection[str]) -> str | None:
+def spelling_of(texts: Collection[str], name: str = "") -> str | None:
     """How a column of durations is spelled; None if its cells are as likely something else."""
     splits = [split for text in texts if (split := _split(text))]
     clocks = [clock for _, clock in splits if clock]
+    if clocks:
+        return MINUTES_FIRST if _is_stopwatch(clocks, name) else HOURS_FIRST
+    if any(_ISO.fullmatch(text.lower()) for text in texts):
+        return HOURS_FIRST
     units = {part["unit"] for parts, _ in splits for part in parts}
-    if not clocks and len(units) <= 1 and units <= set(_DOUBTFUL) and not any(_ISO.match(t.lower()) for t in texts):
-        return None
-    short = [int(clock["first"]) for clock in clocks if not clock["third"] and not clock["half"]]
-    hours = [int(clock["first"]) for clock in clocks if clock["third"]]
-    # A stopwatch shows 59:30 and then 1:02:10. A clock stays below 25, and shows the later hours too.
-    is_stopwatch = max(short, default=0) > 24 or (short and hours and max(hours) < 10)
-    return MINUTES_FIRST if is_stopwatch else HOURS_FIRST
+    is_doubtful = len(units) <= 1 and units <= set(_DOUBTFUL)
+    may_be_months = "m" in units and all(_SECONDS[unit] >= _DAY for unit in units - {"m"})
+    are_codes = all(_LETTERED.fullmatch(text) for text in texts if is_duration(text))
+    return None if is_doubtful or may_be_months or are_codes else HOURS_FIRST
 
 
-def read_durations(cells: pd.Series, spelling: str) -> Array:
+def _is_stopwatch(clocks: list[re.Match[str]], name: str) -> bool:
+    """A stopwatch shows 59:30 and then 1:02:10. A clock stays below 25, and shows the later hours too."""
+    short = max((int(clock["first"]) for clock in clocks if not clock["third"] and not clock["half"]), default=0)
+    hours = max((int(clock["first"]) for clock in clocks if clock["third"]), default=None)
+    if re.search(r"hour|hrs", name.lower()) or (hours or 0) >= short:
+        return False
+    return short > 24 or (hours is not None and hours <= _LONGEST_STOPWATCH and short > 2 * hours + 1)
+
+
+def usual_unit(counts: Counter[str]) -> str | None:
+    """The one unit of time that most of the cells are in, however they spell it."""
+    sizes: Counter[float] = Counter()
+    for text, times in counts.items():
+        if (part := _PART.fullmatch(text.lower())) and part["unit"] in _SECONDS:
+            sizes[_SECONDS[part["unit"]]] += times
+    usual = next((size for size, times in sizes.items() if 2 * times > counts.total()), None)
+    return {size: name for name, size in _SECONDS.items()}[usual] if usual else None
+
+
+def read_durations(cells: pd.Series, spelling: str, unit: str | None) -> Array:
+    """The cells in `unit`, or else in seconds. Bare numbers are taken to be in that already."""
+    size = _SECONDS[unit or "seconds"]
+
     def read(cell: Any) -> float:
-        return float(cell) if isinstance(cell, int | float) else seconds_of(tidy(cell), spelling)
+        if isinstance(cell, int | float) or (unit and re.fullmatch(_AMOUNT, tidy(cell))):
+            return float(cell.replace(",", ".") if isinstance(cell, str) else cell)
+        return seconds_of(tidy(cell), spelling) / size
 
+    if cells.dtype.kind == "m":
+        return np.asarray(cells.dt.total_seconds().to_numpy(dtype=float, na_value=np.nan) / size)
     codes, values = distinct(cells)
     return np.asarray(np.array([read(value) for value in values])[codes])

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from .arrays import Array
 from .labels import distinct, tidy
-from .units import main_unit, stray_units, unit_key
+from .units import CURRENCIES, main_unit, stray_units, unit_key
 
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _DRESSED = re.compile(
@@ -57,7 +57,7 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
 def read_numbers(cells: pd.Series, mark: str, unit: str | None = None) -> Array:
     """Floats, with NaN for what is no number. `mark` settles cells like 1,500.
 
-    Cells in another unit than `unit` are NaN too. With "", the cells say what their unit is; None checks nothing.
+    Cells in another unit than `unit` are NaN too. "" allows none but a currency; None checks nothing.
     """
     if pd.api.types.is_numeric_dtype(cells):
         return np.asarray(cells.to_numpy(dtype=float, na_value=np.nan))
@@ -85,7 +85,8 @@ def _in_one_unit(numbers: Array, units: Array, unit: str | None) -> Array:
         return numbers
     telling = ~np.isnan(numbers) & (numbers != 0)  # zero is zero in any unit
     counts = Counter(units[telling])
-    is_stray = pd.Series(units).isin(stray_units(counts, unit or main_unit(counts))).to_numpy()
+    main = unit or main_unit(Counter({sign: counts[sign] for sign in CURRENCIES if counts[sign]}))
+    is_stray = pd.Series(units).isin(stray_units(counts, main)).to_numpy()
     return np.where(is_stray & telling, np.nan, numbers)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,7 @@ import pandas as pd
 from ..errors import InputError, listing
 from .arrays import Array, spaced
 from .dates import PARTS, date_parts, read_dates
-from .durations import SPELLINGS, read_durations, spelling_of
+from .durations import SPELLINGS, read_durations, spelling_of, usual_unit
 from .frames import match_columns, refuse_repeated_names
 from .labels import BLANKS, distinct, read_booleans, read_labels, tidy
 from .numbers import decimal_mark, read_numbers, readings
@@ -31,7 +32,7 @@ class Column:
     spelling: str | None = None  # a number's decimal mark, a duration's spelling, or a date's order
     zone: tzinfo | None = None  # of the training dates, for later ones that name none
     levels: dict[str, int] = field(default_factory=dict, repr=False)
-    unit: str | None = None  # of a number's training cells; see read_numbers
+    unit: str | None = None  # of a number's training cells; see read_numbers and read_durations
 
     def read(self, cells: pd.Series) -> Any:
         """Floats, category codes (-1 if unknown), or a sparse matrix of words."""
@@ -44,8 +45,8 @@ class Column:
             return read_dates(cells, self.spelling, self.zone)
         if self.kind == "boolean":
             return read_booleans(cells)
-        if self.spelling in SPELLINGS and cells.dtype.kind not in "iufm":
-            return read_durations(cells, self.spelling)
+        if self.spelling in SPELLINGS and cells.dtype.kind not in "iuf":
+            return read_durations(cells, self.spelling, self.unit)
         return read_numbers(cells, self._mark(cells), self.unit)
 
     def _mark(self, cells: pd.Series) -> str:
@@ -66,10 +67,11 @@ class Column:
 
 
 def infer_numbers(cells: pd.Series) -> Array:
-    """Numbers, or the seconds of durations, from a column of which nothing else is known."""
+    """Numbers, or durations, from a column of which nothing else is known."""
     sample = [tidy(cell) for cell in cells.iloc[spaced(len(cells), 50)] if isinstance(cell, str)]
-    spelling = None if all(map(readings, sample)) else spelling_of(sample)
-    return np.asarray(Column(str(cells.name), "number", spelling).read(cells))
+    spelling = None if all(map(readings, sample)) else spelling_of(sample, str(cells.name))
+    unit = usual_unit(Counter(sample)) if spelling else None
+    return np.asarray(Column(str(cells.name), "number", spelling, unit=unit).read(cells))
 
 
 def _words(cells: pd.Series) -> Any:

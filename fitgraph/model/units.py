@@ -6,10 +6,13 @@ CURRENCIES = ("$", "€", "£", "¥", "₹")
 STRAY_SHARE = 0.1  # more cells than this in another unit are no slip
 # A bare number beside these is as likely on another scale: 0.12 among 12%.
 _SCALING = ("%", "k", "m", "bn")
+_MEGA = ("MW", "MWh", "MV", "MHz", "MPa", "MJ", "MN", "MΩ")
 
 
 def unit_key(unit: str) -> str:
-    """One key for Lakh and lakhs."""
+    """One key for Lakh and lakhs, but two for MW and mW."""
+    if unit in _MEGA:
+        return unit
     return unit.casefold().removesuffix("s") if len(unit) > 2 else unit.casefold()
 
 

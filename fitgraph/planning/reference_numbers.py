@@ -42,6 +42,8 @@ def _is_reference(data: Dataset, name: str, values: Array, development: Array) -
     # The shares of the target's variance that neighbours along the column have in common, and that a curve explains.
     by_neighbours = (y[1:] * y[:-1]).sum() / variance
     by_curve = ((curve @ np.linalg.lstsq(curve, y)[0]) ** 2).sum() / variance
+    if names.is_key_or_quantity(name) and np.diff(values[rows]).all():
+        return bool(by_curve < (3 * error) ** 2 or _look_like_keys(values[rows]))
     if by_neighbours > max(_RUNS, 5 * error, 2 * by_curve):
         return True
     is_unrelated = by_neighbours < 3 * error and by_curve < (3 * error) ** 2

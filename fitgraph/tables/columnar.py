@@ -24,10 +24,11 @@ def read_file(file: Any, is_feather: bool) -> pd.DataFrame:
 def read_folder(folder: Path) -> pd.DataFrame:
     """All the files' columns, and those in folder names such as year=2024."""
     _refuse_a_logged_table(folder)
-    found = arrow.dataset(folder, format="parquet", partitioning="hive")
-    in_files = pa.unify_schemas([part.physical_schema for part in found.get_fragments()], promote_options="permissive")
+    found = arrow.dataset(folder, format="parquet")
     in_names = (name.partition("=") for file in found.files for name in Path(file).relative_to(folder).parts[:-1])
-    keys = list(dict.fromkeys(key for key, mark, _ in in_names if mark and key not in in_files.names))
+    named = list(dict.fromkeys(key for key, mark, _ in in_names if mark))
+    in_files = _united([part.physical_schema for part in found.get_fragments()])
+    keys = [key for key in named if key not in in_files.names]
     # As text, like a CSV file's cells, since Arrow would make 00501 into 501.
     partitions = pa.schema([(key, pa.string()) for key in keys])
     schema, partitioning = pa.unify_schemas([in_files, partitions]), arrow.partitioning(partitions, flavor="hive")
@@ -36,6 +37,18 @@ def read_folder(folder: Path) -> pd.DataFrame:
     frame = from_arrow(united.to_table())
     whole = [key for key in keys if frame[key].dropna().str.fullmatch(r"0|-?[1-9]\d{0,17}").all()]
     return frame.astype(dict.fromkeys(whole, "Int64"))
+
+
+def _united(schemas: list[pa.Schema]) -> pa.Schema:
+    """A column that is a category in only some of the files has its plain type."""
+    plain = {column.name for schema in schemas for column in schema if not pa.types.is_dictionary(column.type)}
+
+    def decoded(column: pa.Field) -> pa.Field:
+        is_mixed = column.name in plain and pa.types.is_dictionary(column.type)
+        return column.with_type(column.type.value_type) if is_mixed else column
+
+    alike = [pa.schema(map(decoded, schema), schema.metadata) for schema in schemas]
+    return pa.unify_schemas(alike, promote_options="permissive")
 
 
 def _refuse_a_logged_table(folder: Path) -> None:

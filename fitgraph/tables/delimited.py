@@ -21,7 +21,7 @@ from pyarrow import csv as arrow_csv
 from .. import limits
 from ..errors import InputError
 from ..model.frames import match_columns
-from ..model.numbers import decimal_mark
+from ..model.numbers import decimal_mark, readings
 from ..settings import Settings
 from .header import find_start, is_measured
 
@@ -31,6 +31,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|$)")
 _DECIMAL = re.compile(r"-?\d+(\.\d+)?(e[+-]?\d+)?")
 _HEAD_LINES = 60
+_TELLING_ROWS = 5  # the last of those, which lie below any title
 _SAMPLE_BYTES = 2**20
 
 
@@ -156,16 +157,32 @@ def _separator(text: Any, wanted: Sequence[str]) -> str:
         width, times = _usual_width(heads[mark])
         return times * (width > 1)
 
-    def measured_cells(mark: str) -> int:
-        return sum(is_measured(cell) for row in heads[mark][-5:] for cell in row)
+    def cells(mark: str) -> list[str]:
+        return [cell for row in heads[mark][-_TELLING_ROWS:] for cell in row if cell]
 
-    best = max(
-        _SEPARATORS, key=lambda m: (even_rows(m) > 0 and names_a_column(m), even_rows(m), _usual_width(heads[m]))
-    )
-    # Text is full of spaces, so they separate the columns only where no other mark makes as much sense.
+    def has_decimal_commas(mark: str) -> bool:
+        with_commas = [cell for cell in cells(mark) if "," in cell]
+        return even_rows(mark) > 0 and bool(with_commas) and all(map(readings, with_commas))
+
+    def merit(mark: str) -> tuple[bool, bool, int, int]:
+        is_named = even_rows(mark) > 0 and names_a_column(mark)
+        return is_named, has_decimal_commas(mark), even_rows(mark), _usual_width(heads[mark])[0]
+
+    best = max(_SEPARATORS, key=merit)
     if names_a_column(best) or even_rows(_SPACES) < max(1, 0.9 * even_rows(best)):
         return best
-    return _SPACES if names_a_column(_SPACES) or measured_cells(_SPACES) > measured_cells(best) else best
+    if names_a_column(_SPACES):
+        return _SPACES
+    # Text is full of spaces, so without a header it takes numbers to show that they separate the columns.
+    if even_rows(best) < even_rows(_SPACES) and all(map(is_measured, cells(_SPACES))):
+        return _SPACES
+    is_undivided = 2 * even_rows(best) < even_rows(_SPACES) or any(map(_is_run_of_numbers, cells(best)))
+    finds_more = sum(map(is_measured, cells(_SPACES))) > sum(map(is_measured, cells(best)))
+    return _SPACES if (is_undivided and finds_more) or (best == "," and has_decimal_commas(_SPACES)) else best
+
+
+def _is_run_of_numbers(cell: str) -> bool:
+    return not is_measured(cell) and all(map(readings, cell.split()))
 
 
 def _footer(text: bytes, start: int, separator: str) -> tuple[int, int]:
@@ -190,6 +207,8 @@ def _swallowed_rows(cells: pd.DataFrame, separator: str) -> str | None:
 
 def _names(header: list[str], body: list[list[str]]) -> list[str]:
     width = _usual_width(body)[0]
+    if header[0] == "#" and width == len(header) - 1:  # as NumPy writes a header
+        return header[1:]
     if width == len(header) + 1:
         # Either each row ends in a separator, or it starts with a row name, as R writes them.
         return ["", *header] if any(row[-1].strip() for row in body) else [*header, ""]

@@ -9,6 +9,8 @@ from ..model.labels import BLANKS, tidy
 from ..model.numbers import readings
 
 NO_HEADER = "The first row holds no names, so the columns are called 0, 1, 2 and so on; if it does, set header."
+_POSITIONS_BY_CHANCE = 4  # a longer row of data is hardly ever the numbers from 0 or 1
+_ROWS_FOR_A_RANGE = 20
 
 
 @dataclass(frozen=True)
@@ -55,15 +57,44 @@ def is_measured(cell: str) -> bool:
 def _is_data(rows: list[list[str]], names: set[str]) -> bool:
     """Whether the first row is like those below it."""
     first = [tidy(cell) for cell in rows[0]] if rows else []
-    positions = [str(number) for number in range(len(first) + 1)]
-    if len(first) > 1 and first in (positions[:-1], positions[1:], ["", *positions[:-2]]):  # as pandas names them
+    columns = [(top, _filled_cells(rows[1:], place)) for place, top in enumerate(first)]
+    if _are_positions(first) and not _could_be_counts(columns):
         return False
-    alike = 0
-    for place, top in enumerate(first):
-        below = [text for row in rows[1:] if place < len(row) and (text := tidy(row[place])).lower() not in BLANKS]
-        if top.casefold() in names and (top not in below or is_measured(top)):
+    numbered = [(top, below) for top, below in columns if is_measured(top)]
+    for top, below in columns:
+        # A wanted name may be one of its column's values too. It then takes usual numbers beside it to make it data.
+        if top.casefold() in names and (top not in below or is_measured(top) or not _are_usual(numbered)):
             return False
         if top.lower() not in BLANKS and not is_measured(top) and 2 * sum(map(is_measured, below)) > len(below):
             return False
-        alike += is_measured(top) or top in below or top.lower() in BLANKS
+    alike = sum(is_measured(top) or top in below or top.lower() in BLANKS for top, below in columns)
     return 2 * alike >= len(first) > 0
+
+
+def _filled_cells(rows: list[list[str]], place: int) -> list[str]:
+    cells = (tidy(row[place]) for row in rows if place < len(row))
+    return [cell for cell in cells if cell.lower() not in BLANKS]
+
+
+def _are_positions(first: list[str]) -> bool:
+    """Whether the cells number the columns, as pandas does where it has no names."""
+    positions = [str(number) for number in range(len(first) + 1)]
+    return len(first) > 1 and sorted(first) in map(sorted, (positions[:-1], positions[1:], ["", *positions[:-2]]))
+
+
+def _could_be_counts(columns: list[tuple[str, list[str]]]) -> bool:
+    """Whether a row such as 1, 2 may be data by chance."""
+    are_whole = all(cell.isdecimal() for _, below in columns for cell in below)
+    is_short = len(columns[0][1]) < _ROWS_FOR_A_RANGE
+    return len(columns) <= _POSITIONS_BY_CHANCE and are_whole and (is_short or _are_usual(columns))
+
+
+def _are_usual(columns: list[tuple[str, list[str]]]) -> bool:
+    """Whether there are numbers on top, each no further from those below it than they lie apart."""
+    for top, below in columns:
+        numbers = [min(found.values()) for cell in below if (found := readings(cell))]
+        if numbers and (found := readings(top)):
+            low, high = min(numbers), max(numbers)
+            if not any(2 * low - high <= number <= 2 * high - low for number in found.values()):
+                return False
+    return bool(columns)

@@ -9,16 +9,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import mannwhitneyu
 
 from ..errors import InputError, listing
 from ..findings import Finding
 from ..model.arrays import Array, spaced
 from ..model.dates import date_order, has_short_year, is_compact_date, looks_like_date, zone_of
-from ..model.durations import HOURS_FIRST, MINUTES_FIRST, SPELLINGS, is_duration, spelling_of
+from ..model.durations import HOURS_FIRST, MINUTES_FIRST, SPELLINGS, is_duration, spelling_of, usual_unit
 from ..model.labels import BLANKS, TRUTH, distinct, label_key, merge_spellings, read_labels, tidy
 from ..model.numbers import decimal_mark, read_numbers, readings, unit_of
 from ..model.schema import LARGEST, Column, unreadable, unreadable_cells
-from ..model.units import STRAY_SHARE, main_unit, stray_units
+from ..model.units import CURRENCIES, STRAY_SHARE, main_unit, stray_units
 from ..settings import Settings
 from . import names
 from .read import Table
@@ -27,6 +28,8 @@ _SAMPLE = 400
 _MERGED = 0.99  # floats that tell fewer of the cells apart have lost digits that matter
 _ROWS_IN_A_CATEGORY = 30  # with as many, an id names a kind of thing, unless its rows show that it names a subject
 _LEAST_KEYS, _SHORTEST_KEY = 20, 1000  # fewer or smaller numbers may all differ by chance, or by design
+_CELLS_FOR_A_SIZE, _SIZES_DIFFER = 10, 1e-4  # so low a p-value, since a false alarm refuses the table
+_NO_DATE = (0, 99_991_231, 99_999_999)  # what databases put among compact dates
 _MAYBE_THOUSANDS = re.compile(r"-?\d+|-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -105,11 +108,14 @@ class ColumnReader:
             return "boolean" if keys <= {*TRUTH, "", "?"} and len(answers) == len(set(answers)) else "category"
         if _mostly(counts, looks_like_date) or isinstance(cells.dropna().iloc[0], date):
             return "date"
-        if _duration_spelling(counts):
+        if _duration_spelling(counts, str(cells.name)):
             return "number"
         if _mostly(counts, readings):
             units = _units(counts)
-            strays = stray_units(units, main_unit(units))
+            main = main_unit(units)
+            strays = stray_units(units, main)
+            if main and main not in CURRENCIES and _bare_cells_differ(counts):
+                strays.add("")
             if sum(units[unit] for unit in strays) <= STRAY_SHARE * units.total():
                 return "number"
             if len(counts) > 20:
@@ -136,7 +142,8 @@ class ColumnReader:
             column = self._number_column(cells, numbers is None, known)
             if column.spelling in SPELLINGS and numbers is None and not known:
                 findings.append(_read_as_seconds(cells, column))
-        values = numbers if kind == "number" and numbers is not None else column.read(cells)
+        is_read = kind == "number" and numbers is not None and cells.dtype.kind != "m"
+        values = numbers if numbers is not None and is_read else column.read(cells)
         if (numbers is None or kind != "number") and (lost := unreadable(cells, values, kind)):
             findings.append(Finding("unreadable_cells", lost))
         if max(np.fmax.reduce(values), -np.fmin.reduce(values)) > LARGEST:
@@ -154,8 +161,8 @@ class ColumnReader:
         counts = Counter(text for text in _sample(cells) if text.lower() not in BLANKS)
         if known:  # whose numbers are in no unit of time that we know
             return Column(name, "number", self._mark(cells, known.spelling), unit=getattr(known, "unit", None))
-        if spelling := _duration_spelling(counts):
-            return Column(name, "number", spelling)
+        if spelling := _duration_spelling(counts, name):
+            return Column(name, "number", spelling, unit=usual_unit(counts))
         return Column(name, "number", self._mark(cells, None), unit=main_unit(_units(counts)))
 
     def _mark(self, cells: pd.Series, fallback: str | None) -> str:
@@ -233,10 +240,13 @@ def _are_compact_dates(numbers: Array) -> bool:
     """Whole numbers such as 20240131, every one of them."""
 
     def all_fit(values: Array) -> bool:
-        return all(is_compact_date(tidy(value)) for value in values[~np.isnan(values)])
+        return all(is_compact_date(tidy(value)) for value in values)
 
-    start = numbers[:_SAMPLE]
-    return not np.isnan(start).all() and all_fit(start) and all_fit(pd.unique(numbers))
+    def filled(values: Array) -> Array:
+        return np.asarray(values[~np.isnan(values) & ~np.isin(values, _NO_DATE)])
+
+    start = filled(numbers[:_SAMPLE])
+    return len(start) > 0 and all_fit(start) and all_fit(filled(pd.unique(numbers)))
 
 
 def _units(counts: Counter[str]) -> Counter[str]:
@@ -248,12 +258,24 @@ def _units(counts: Counter[str]) -> Counter[str]:
     return units
 
 
-def _duration_spelling(counts: Counter[str]) -> str | None:
-    if not _mostly(counts, lambda text: text == "0" or is_duration(text)):
+def _bare_cells_differ(counts: Counter[str]) -> bool:
+    """Whether most cells name no unit, and are of another size than those that do."""
+    bare, named = [], []
+    for text in counts.elements():
+        if (found := readings(text)) and (size := abs(min(found.values()))):
+            (named if unit_of(text) else bare).append(size)
+    if len(bare) <= len(named) or len(named) < _CELLS_FOR_A_SIZE:
+        return False
+    return bool(mannwhitneyu(bare, named).pvalue < _SIZES_DIFFER)
+
+
+def _duration_spelling(counts: Counter[str], name: str) -> str | None:
+    has_unit = usual_unit(counts) is not None
+    if not _mostly(counts, lambda text: text == "0" or is_duration(text) or (has_unit and bool(readings(text)))):
         return None
     # A column that is all in one unit, such as "12 min", stays in that unit.
     is_in_one_unit = len(_units(counts)) <= 1 and all(readings(text) for text in counts if is_duration(text))
-    return None if is_in_one_unit else spelling_of(counts)
+    return None if is_in_one_unit else spelling_of(counts, name)
 
 
 def _read_as_seconds(cells: pd.Series, column: Column) -> Finding:
@@ -262,8 +284,8 @@ def _read_as_seconds(cells: pd.Series, column: Column) -> Finding:
     # The shortest way of writing them is the one that leaves most open.
     lengths = np.where(np.isnan(seconds), np.inf, example.astype("str").str.len())
     place = int(lengths.argmin()) if column.spelling == MINUTES_FIRST else int(np.isnan(seconds).argmin())
-    message = f"{column.name!r} is read in seconds, so that {tidy(example.iloc[place])} is {seconds[place]:,.10g}."
-    return Finding("file_layout", message)
+    unit, cell = column.unit or "seconds", tidy(example.iloc[place])
+    return Finding("file_layout", f"{column.name!r} is read in {unit}, so that {cell} is {seconds[place]:,.10g}.")
 
 
 def _is_mostly_lost(cells: pd.Series, reading: Reading) -> bool:

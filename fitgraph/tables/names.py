@@ -11,7 +11,7 @@ _WITH_A_KEY = (
 _RECORDS = "order|invoice|transaction|session|case|record|serial|visit|encounter|device|household|policy"
 _SUBJECT = re.compile(rf"({_PEOPLE})|mrn|(.* )?({_PEOPLE}|{_WITH_A_KEY}) ?({_KEY})")
 _IDENTIFIER = re.compile(rf"(.* )?(id|uuid|guid)|id .*|({_RECORDS}|store) ?(id|no|nr|nbr|num|number|code|key|#)|store")
-_MAYBE_KEY = re.compile(r"(.* )?(no|nr|nbr|number|code|key|ref|#|[pu]id|ssn|isbn|ean|upc|gtin|imei|pin|phone|barcode)")
+_MAYBE_KEY = re.compile(r"(.* )?(no|nr|nbr|code|key|ref|#|[pu]id|ssn|isbn|ean|upc|gtin|imei|pin|phone|barcode)")
 _INDEX = re.compile(r"unnamed: \d+|index|idx|level_0|#|row[ _]?(id|no|num|number|names?)?", re.IGNORECASE)
 _DATE = re.compile(r"when|date[ _.].*|(.*(?<!to)[ _.])?(date|datum)", re.IGNORECASE)
 
@@ -59,6 +59,11 @@ def is_identifier(name: str) -> bool:
 def may_be_key(name: str) -> bool:
     """Such as PID, SSN or parcel_no. It takes values that are all distinct to settle it."""
     return bool(re.fullmatch(r"[A-Za-z]{1,4}ID", name) or _MAYBE_KEY.fullmatch(" ".join(_words(name))))
+
+
+def is_key_or_quantity(name: str) -> bool:
+    """Such as parcel_number or Reynolds number."""
+    return _words(name)[-1:] == ["number"]
 
 
 def is_index(name: str) -> bool:

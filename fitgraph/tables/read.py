@@ -84,7 +84,7 @@ def is_part_of_data(path: Path, data: str | None) -> bool:
 def _read_file(settings: Settings, wanted: Sequence[str], keys: Sequence[str]) -> Table:
     assert settings.data is not None
     path, source = data_path(settings.data), Path(settings.data).name
-    if not path.is_file() and not (path.is_dir() and any(path.rglob("*.parquet"))):
+    if not path.is_file() and not any(file.suffix in (".parquet", ".pq") for file in path.rglob("*")):
         raise InputError(f"There is no file {without_secrets(settings.data)}.")
     if path.suffix.lower() in (".db", ".sqlite", ".sqlite3"):
         raise InputError(f"{source} is a database; set data to sqlite:///{settings.data}, and query to the SQL.")

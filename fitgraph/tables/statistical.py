@@ -10,17 +10,24 @@ import pandas as pd
 from ..errors import InputError
 
 _ZERO_IN_XPORT = 16.0**-65  # what pandas makes of a 0 in SAS's transport format
+_NO_ANSWER = r"[7-9]|9+\d|6{2,}|7{2,}|8{2,}"
 
 
-def _with_labels(frame: pd.DataFrame) -> pd.DataFrame:
-    """A quantity with a label on a few codes, such as 99 for "refused", is no category."""
-    labelled = frame.select_dtypes("category")
-    partly = [name for name in labelled if not all(isinstance(value, str) for value in labelled[name].cat.categories)]
-    return frame.astype(dict.fromkeys(partly, object))
+def _with_labels(labelled: pd.DataFrame, codes: pd.DataFrame) -> pd.DataFrame:
+    """A scale with labels at its ends is no category. Only a code for no answer, such as 99, keeps its label there."""
+    for name in labelled.select_dtypes("category"):
+        cells, numbers = labelled[name].astype(object), codes[name]
+        plain = numbers[cells.map(lambda cell: not isinstance(cell, str))].dropna()
+        if len(plain) and numbers.dtype.kind in "iuf":
+            is_above = (numbers > plain.max() + 1) & numbers.map("{:.0f}".format).str.fullmatch(_NO_ANSWER)
+            is_below = (numbers < 0) & (plain.min() >= 0)
+            labelled[name] = cells.where(is_above | is_below, numbers)
+    return labelled
 
 
 def _stata(file: Any, encoding: str | None) -> pd.DataFrame:
-    return _with_labels(pd.read_stata(file))
+    content = file.read()
+    return _with_labels(*(pd.read_stata(io.BytesIO(content), convert_categoricals=labels) for labels in (True, False)))
 
 
 def _sas(file: Any, encoding: str | None) -> pd.DataFrame:
@@ -36,7 +43,8 @@ def _spss(file: Any, encoding: str | None) -> pd.DataFrame:
         raise InputError('SPSS files need the extra spss: in the checkout, pip install ".[spss]".')
     import pyreadstat
 
-    return _with_labels(pyreadstat.read_sav(file, apply_value_formats=True, encoding=encoding)[0])
+    codes, about = pyreadstat.read_sav(file, encoding=encoding)
+    return _with_labels(pyreadstat.set_value_labels(codes, about), codes)
 
 
 def _arff(file: Any, encoding: str | None) -> pd.DataFrame:

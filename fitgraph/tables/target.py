@@ -12,6 +12,7 @@ from .. import limits
 from ..errors import InputError, OpenTaskError, listing, suggestion
 from ..findings import Finding
 from ..model.arrays import Array, spaced
+from ..model.durations import SPELLINGS
 from ..model.labels import BLANKS, TRUTH, distinct, label_key, read_labels, tidy
 from ..model.numbers import readings
 from ..model.schema import unreadable_cells
@@ -22,6 +23,7 @@ from .whole_numbers import read_whole_numbers
 
 _READ_ROWS, _READ_COLUMNS, _READ_LEVELS = 10_000, 200, 5  # for telling a quantity from class codes
 _MOST_CODES = limits.CLASSES
+_MOST_TERMS = 10
 _FOR_NUMBERS = ("rmse", "mse", "mae", "r2")
 
 
@@ -64,6 +66,8 @@ def read_target(
     if kind == "constant":
         raise InputError(f"The target {name!r} has one value or none; a model needs at least two.")
 
+    if reading.column.spelling in SPELLINGS and cells.dtype.kind != "m" and _are_terms(values, settings):
+        numeric = False
     if numeric and _is_regression(name, values, settings, inputs, earlier_task):
         target = Target(name, values, None, [])
     else:
@@ -78,6 +82,13 @@ def read_target(
         target.findings.append(Finding("task_inferred", f"{name!r} is read as {why}, so the task is {target.task}."))
     is_whole = numeric and not (values[:_READ_ROWS] % 1 > 0).any()
     return replace(target, could_be_either=is_whole and settings.task is None)
+
+
+def _are_terms(durations: Array, settings: Settings) -> bool:
+    """Whether durations are a few labels, such as 3 months and 2 years."""
+    if settings.task:
+        return settings.task != "regression"
+    return settings.metric not in _FOR_NUMBERS and len(pd.unique(durations)) <= _MOST_TERMS
 
 
 def _is_regression(
