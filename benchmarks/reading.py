@@ -15,6 +15,8 @@ from sklearn.linear_model import Ridge
 import fitgraph
 from fitgraph.plan import make_plan, read_problem
 from fitgraph.settings import make_settings
+from fitgraph.tables.dataset import Source
+from fitgraph.tables.read import read_table
 
 from .common import COMMAND, generated, header, row, timed
 
@@ -45,6 +47,11 @@ def mixed(frame):
     return frame.assign(**words, **counts, x46=days, x47=frame["x47"].mask(random.random(rows) < 0.1))
 
 
+def typed(path):
+    settings = make_settings({"data": path, "target": "y"})
+    Source(read_table(settings, ["y"]), settings, keeps_frame=False).dataset()
+
+
 def guarded(path):
     read_problem(make_settings({"data": path, "target": "y"}))
 
@@ -61,7 +68,7 @@ def main(rows=1_000_000):
         for title, table in (("mixed columns", mixed(frame)), ("numbers", frame)):
             write(table, path)
             theirs = timed(lambda: len(pd.read_csv(path)), 3)[0]
-            for work, name in ((guarded, "read, type and guard"), (planned, "the same, with the split and folds")):
+            for work, name in ((typed, "read and type"), (guarded, "and find roles"), (planned, "and draw the folds")):
                 ours = timed(lambda work=work: work(path), 3)[0]
                 row(f"{name}: {title}", ours, theirs, ours / theirs)
         for family, (space, bare) in MODELS.items():

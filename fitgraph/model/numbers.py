@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ _FORMS = {
 }
 
 
+@lru_cache(maxsize=2**14)  # the first rows of a file are read many times over, to find its layout
 def readings(text: str) -> dict[str, float]:
     """The number that tidy text means under each decimal mark that it allows."""
     if text.lower().lstrip("+-") in ("inf", "infinity", "∞"):

@@ -5,6 +5,7 @@ would let any flexible model copy the answer from them.
 """
 
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -39,9 +40,13 @@ def held_out_errors(
     """The cheap model's errors and predictions for these rows, each made without the row's own fold."""
     x, y = _inputs(data, rows, unused, unused_numbers), outputs(data, rows)
     predictions = np.empty_like(y)
-    for fold in np.unique(folds):
+
+    def predict(fold: int) -> None:
         held = folds == fold
         predictions[held] = _predict(x[~held], y[~held], x[held])
+
+    with ThreadPoolExecutor(FOLDS) as pool:
+        list(pool.map(predict, np.unique(folds)))
     return y - predictions, predictions
 
 

@@ -1,6 +1,7 @@
 """The outer folds, and each study's own splits, for every validation scheme."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -56,10 +57,16 @@ class Schemes:
         kfold = self.settings.validation == "kfold" and not self._has_own_validation(development)
         outer = self._outer_folds(development) if nested or kfold else []
         studies = []
+
+        @cache
+        def without_both(pair: frozenset[Split]) -> Array:
+            first, second = pair
+            return _without(first.train, second.scored)
+
         for number, split in enumerate(outer if nested else []):
             others = [other for other in outer if other.repeat == split.repeat and other is not split]
             if kfold and len(others) >= _FOLDS_FOR_PAIRS - 1:
-                inner = [Split(_without(split.train, other.scored), other.scored, other.fold) for other in others]
+                inner = [Split(without_both(frozenset([split, other])), other.scored, other.fold) for other in others]
             else:
                 inner = self._own_splits(split.train, number + 1)
             studies.append(Study(number, split.train, inner, split))

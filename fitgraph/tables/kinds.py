@@ -260,7 +260,7 @@ def _units(counts: Counter[str]) -> Counter[str]:
 
 def _bare_cells_differ(counts: Counter[str]) -> bool:
     """Whether most cells name no unit, and are of another size than those that do."""
-    bare, named = [], []
+    bare, named = list[float](), list[float]()
     for text in counts.elements():
         if (found := readings(text)) and (size := abs(min(found.values()))):
             (named if unit_of(text) else bare).append(size)
