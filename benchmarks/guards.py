@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from fitgraph.plan import make_plan, read_problem
-from fitgraph.selection import carry_out
-from fitgraph.settings import make_settings
+from fitgraph.api.selection import carry_out
+from fitgraph.planning.plan import make_plan, read_problem
+from fitgraph.settings.definition import make_settings
 
 from .common import datasets, header, row, timed
 

@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 from sklearn.metrics import log_loss, root_mean_squared_error
 
-from fitgraph.champion import Champion, challenge, disqualified
-from fitgraph.ledger import empty_ledger
-from fitgraph.plan import make_plan, read_problem
-from fitgraph.selection import carry_out
-from fitgraph.settings import make_settings
+from fitgraph.api.selection import carry_out
+from fitgraph.assessment.champion import Champion, challenge, disqualified
+from fitgraph.planning.ledger import empty_ledger
+from fitgraph.planning.plan import make_plan, read_problem
+from fitgraph.settings.definition import make_settings
 
 from .common import header, row
 from .simulated import labels, numbers

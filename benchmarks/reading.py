@@ -13,8 +13,8 @@ from pyarrow import Table, csv
 from sklearn.linear_model import Ridge
 
 import fitgraph
-from fitgraph.plan import make_plan, read_problem
-from fitgraph.settings import make_settings
+from fitgraph.planning.plan import make_plan, read_problem
+from fitgraph.settings.definition import make_settings
 from fitgraph.tables.dataset import Source
 from fitgraph.tables.read import read_table
 

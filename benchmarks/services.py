@@ -13,8 +13,8 @@ import httpx
 import psutil
 
 import fitgraph
-from fitgraph.settings import make_settings
-from fitgraph.settings_file import to_yaml
+from fitgraph.settings.definition import make_settings
+from fitgraph.settings.file import to_yaml
 
 from .common import COMMAND
 

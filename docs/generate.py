@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 import fitgraph
-from fitgraph.settings import Settings
-from fitgraph.settings_file import read_settings_file
+from fitgraph.settings.definition import Settings
+from fitgraph.settings.file import read_settings_file
 
 DOCS = Path(__file__).parent
 FIGURES = {

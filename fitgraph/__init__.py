@@ -4,20 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .errors import InputError
-    from .result import Result
-    from .selection import select
-    from .selector import ModelSelector
-    from .settings import Settings
+    from .api.result import Result
+    from .api.selection import select
+    from .api.selector import ModelSelector
+    from .core.errors import InputError
+    from .settings.definition import Settings
 
 __all__ = ["InputError", "ModelSelector", "Result", "Settings", "select"]
 
 _MODULES = {
-    "InputError": "errors",
-    "ModelSelector": "selector",
-    "Result": "result",
-    "Settings": "settings",
-    "select": "selection",
+    "InputError": "core.errors",
+    "ModelSelector": "api.selector",
+    "Result": "api.result",
+    "Settings": "settings.definition",
+    "select": "api.selection",
 }
 
 

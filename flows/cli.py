@@ -9,9 +9,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, SearchError, ServiceError, describe_failure, is_disk_full, listing, suggestion
-from ..passwords import expand, split_secrets
-from ..settings import Settings, make_settings
+from ..core.errors import InputError, SearchError, ServiceError, describe_failure, is_disk_full, listing, suggestion
+from ..settings.definition import Settings, make_settings
+from ..settings.passwords import expand, split_secrets
 from . import stopping
 from .flags import given_settings, parse
 
@@ -51,14 +51,14 @@ def _load(model: str, with_todays_code: bool = False) -> Any:
         from ..tasks.registry import load_registered
 
         return load_registered(model, with_todays_code)
-    from ..saved_model import load_model
+    from ..shipping.saved_model import load_model
 
     return load_model(Path(model).expanduser(), with_todays_code)
 
 
 def _predict(parsed: Namespace) -> None:
-    from ..predicting import check_output, predict_table, write_predictions
-    from ..report.words import printable
+    from ..core.words import printable
+    from ..shipping.predicting import check_output, predict_table, write_predictions
 
     settings, out = _settings(given_settings(parsed) | {"target": ""}), Path(parsed.out).expanduser()
     check_output(out, settings.data)
@@ -142,7 +142,7 @@ def execute(arguments: list[str]) -> int:
             return 1
         if not isinstance(error, Exception):
             raise
-        from ..report.words import printable
+        from ..core.words import printable
 
         if not isinstance(error, _EXPLAINED) and not is_disk_full(error):
             traceback.print_exc()

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..errors import InputError, suggestion
-from ..passwords import without_urls
-from ..settings import Settings
-from ..settings_file import anchored, parse_yaml, read_settings_file
+from ..core.errors import InputError, suggestion
+from ..settings.definition import Settings
+from ..settings.file import anchored, parse_yaml, read_settings_file
+from ..settings.passwords import without_urls
 
 _LISTS = ("drop", "known", "families")
 _MAPPINGS = ("costs", "augment", "schedule")

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 from prefect import Flow
 from prefect.context import FlowRunContext, TaskRunContext
 
-from ..errors import InputError
-from ..settings import Settings, make_settings
+from ..core.errors import InputError
+from ..settings.definition import Settings, make_settings
 from .prefect_server import lasting_prefect_api
 
 F = TypeVar("F", bound=Flow[Any, Any])

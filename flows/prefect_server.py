@@ -15,8 +15,8 @@ from typing import Any
 
 from filelock import FileLock
 
-from ..errors import ServiceError
-from ..passwords import public_address, scrub
+from ..core.errors import ServiceError
+from ..settings.passwords import public_address, scrub
 from ..tasks import sqlite_files
 from ..tasks.environment import home, private_home
 from ..tasks.failures import is_untrusted

@@ -10,10 +10,10 @@ from uuid import UUID
 
 from filelock import Timeout
 
-from ..errors import InputError
-from ..naming import file_name, run_name
-from ..search.requests import make_requests
-from ..settings import Settings
+from ..core.errors import InputError
+from ..families.spaces.requests import make_requests
+from ..settings.definition import Settings
+from ..settings.naming import file_name, run_name
 from ..tasks.environment import lock_of
 from ..tasks.scratch import scratch
 from .prefect_server import is_configured, login_file, prefect_api

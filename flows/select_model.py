@@ -6,10 +6,10 @@ from typing import Any
 from prefect import flow
 from prefect.logging import get_run_logger
 
+from fitgraph.api.result import Result
 from fitgraph.flows.guarded_flow import guarded
-from fitgraph.report.folder import check_destination
-from fitgraph.result import Result
-from fitgraph.settings import Settings
+from fitgraph.record.folder import check_destination
+from fitgraph.settings.definition import Settings
 from fitgraph.tasks import steps
 from fitgraph.tasks.run import tracked
 

@@ -13,13 +13,13 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeEl
 from rich.table import Table
 from rich.text import Text
 
-from ..errors import OpenTaskError
-from ..naming import file_name, run_name
-from ..plan import Plan, make_plan, read_problem
-from ..report.folder import check_destination
+from ..core.errors import OpenTaskError
+from ..core.words import printable
+from ..planning.plan import Plan, make_plan, read_problem
+from ..record.folder import check_destination
 from ..report.summary import labelled, summary_lines
-from ..report.words import printable
-from ..settings import Settings
+from ..settings.definition import Settings
+from ..settings.naming import file_name, run_name
 from .prefect_server import prefect_api
 from .stopping import stop_if_requested
 

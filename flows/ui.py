@@ -6,7 +6,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from ..errors import InputError, ServiceError
+from ..core.errors import InputError, ServiceError
 from ..tasks.environment import home
 from ..tasks.scratch import scratch
 from ..tasks.tracker import UI_PORT, Tracker

@@ -5,13 +5,13 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from ..champion import Champion
-from ..errors import InputError
-from ..report.record import upgraded
-from ..result import Result
-from ..saved_model import load_model, save_plain_model
-from ..settings import make_settings
-from ..settings_file import read_settings_file
+from ..api.result import Result
+from ..assessment.champion import Champion
+from ..core.errors import InputError
+from ..record.summary import upgraded
+from ..settings.definition import make_settings
+from ..settings.file import read_settings_file
+from ..shipping.saved_model import load_model, save_plain_model
 from .ledgers import read_ledger
 from .registry import download_version
 from .scratch import scratch

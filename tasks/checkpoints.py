@@ -16,12 +16,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from .. import errors
+from ..core import errors
 from ..families.own import Own
+from ..families.spaces.requests import imported
+from ..families.spaces.space import identity
 from ..planning.problem import Problem
-from ..report.record import versions
-from ..search.requests import imported
-from ..search.space import identity
+from ..record.summary import versions
 from .environment import home
 
 FORMAT = 1
@@ -31,7 +31,7 @@ _IDLE_SETTINGS = ("jobs", "dask", "schedule")  # they change no result
 
 @cache
 def _own_code() -> bytes:
-    return b"".join(path.read_bytes() for path in sorted(Path(errors.__file__).parent.rglob("*.py")))
+    return b"".join(path.read_bytes() for path in sorted(Path(errors.__file__).parent.parent.rglob("*.py")))
 
 
 def _users_code(problem: Problem) -> Iterator[bytes]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ..errors import is_disk_full
+from ..core.errors import is_disk_full
 
 _BUSY = (429, 502, 503, 504)
 # MLflow reports the failures of a download as text, without their causes.

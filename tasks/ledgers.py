@@ -4,9 +4,9 @@ import uuid
 import zlib
 from dataclasses import dataclass, replace
 
-from ..errors import DamagedError, InputError
-from ..ledger import Ledger, empty_ledger, renewed
-from ..plan import Plan, make_plan
+from ..core.errors import DamagedError, InputError
+from ..planning.ledger import Ledger, empty_ledger, renewed
+from ..planning.plan import Plan, make_plan
 from ..planning.problem import Problem
 from .scratch import scratch
 from .tracker import Tracker

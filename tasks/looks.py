@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..plan import Plan
+from ..planning.plan import Plan
 from .tracker import Tracker
 
 _ROWS, _GENERATION, _UNTIL = "fitgraph.test_rows", "fitgraph.test_generation", "fitgraph.test_until"

@@ -10,7 +10,7 @@ from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from ..model.estimator import Model
 from ..model.schema import Column
-from ..saved_model import describe, package_name, requirements, write_code, write_pickle
+from ..shipping.saved_model import describe, package_name, requirements, write_code, write_pickle
 from .scratch import scratch
 
 _TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ..champion import Champion, challenge, disqualified
-from ..errors import InputError
-from ..result import Result
+from ..api.result import Result
+from ..assessment.champion import Champion, challenge, disqualified
+from ..core.errors import InputError
 from .champions import load_champion, version_tags
 from .looks import BY_HAND
 from .registry import ALIAS, PINNED, crown, find_version, registered_model

@@ -4,7 +4,7 @@ import time
 from functools import partial
 from typing import Any
 
-from ..errors import InputError
+from ..core.errors import InputError
 from . import local_store
 from .environment import lock_of
 from .looks import keep_look

@@ -10,10 +10,10 @@ from urllib.parse import quote
 from mlflow.entities import Dataset, DatasetInput, LoggedModelOutput
 from prefect.artifacts import create_markdown_artifact
 
-from ..findings import Finding
-from ..report.folder import install, write_files, write_record
+from ..api.result import Result
+from ..core.findings import Finding
+from ..record.folder import install, write_files, write_record
 from ..report.summary import summary_markdown
-from ..result import Result
 from .champions import add_selection
 from .models import save_mlflow_model
 from .promotion import register

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from ..errors import DamagedError, InputError
-from ..saved_model import load_model
+from ..core.errors import DamagedError, InputError
+from ..shipping.saved_model import load_model
 from .scratch import scratch
 from .tracker import Tracker, unless_missing
 

@@ -11,15 +11,15 @@ from prefect import get_client, runtime
 from prefect.settings import get_current_settings
 from prefect.states import Crashed
 
-from ..champion import Champion
-from ..errors import describe_failure
-from ..formats import refuse_newer
-from ..naming import run_name
-from ..passwords import public_address
-from ..plan import Plan
+from ..assessment.champion import Champion
+from ..core.errors import describe_failure
+from ..core.formats import refuse_newer
+from ..planning.plan import Plan
 from ..planning.problem import Problem
 from ..report.summary import escape_markdown
-from ..settings import Settings
+from ..settings.definition import Settings
+from ..settings.naming import run_name
+from ..settings.passwords import public_address
 from .checkpoints import Checkpoint, work_key
 from .environment import home, lock_of
 from .ledgers import StoredLedger

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from ..errors import ServiceError
+from ..core.errors import ServiceError
 
 _BUSY_SECONDS = 60
 

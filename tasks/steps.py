@@ -5,15 +5,15 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+from ..api.result import Result
+from ..assessment.estimate import Assessment, Estimate, nested_estimate
 from ..diagnosis import verdict
-from ..estimate import Assessment, Estimate, nested_estimate
 from ..model.estimator import Model
-from ..plan import Plan, make_plan, read_problem
+from ..planning.plan import Plan, make_plan, read_problem
 from ..planning.problem import Problem
-from ..result import Result
 from ..search.nested import nested_search
 from ..search.session import Session, open_session
-from ..shipping import refit_choice, score_test_rows
+from ..shipping.refitting import refit_choice, score_test_rows
 from .ledgers import latest_ledger, split_by_ledger
 from .promotion import check_registry
 from .publishing import publish_result

@@ -18,8 +18,8 @@ from requests import RequestException
 from sqlalchemy import make_url
 from sqlalchemy.exc import SQLAlchemyError
 
-from ..errors import DamagedError, InputError, ServiceError, is_disk_full
-from ..passwords import public_address, scrub
+from ..core.errors import DamagedError, InputError, ServiceError, is_disk_full
+from ..settings.passwords import public_address, scrub
 from . import local_store
 from .environment import private_home, tracking_uri
 from .failures import is_outage, is_untrusted

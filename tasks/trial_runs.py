@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..result import Result
+from ..api.result import Result
 from ..search.trial import Trial
-from ..settings import plain
+from ..settings.definition import plain
 from .run import Run
 from .step import progress
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 import fitgraph
-from fitgraph.plan import make_plan, read_problem
-from fitgraph.settings import make_settings
+from fitgraph.planning.plan import make_plan, read_problem
+from fitgraph.settings.definition import make_settings
 
 RIDGE = {"ridge": {"degree": [1, 2], "lambda": [0.01, 1, 100]}}
 LOGISTIC = {"logistic": {"degree": 1, "lambda": [0.1, 10, 1000]}}

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
 
 from fitgraph import InputError
-from fitgraph.errors import SearchError
+from fitgraph.core.errors import SearchError
 
 KNN = {"families": {"knn": {"neighbors": [1, 3, 9]}}, "metric": "accuracy", "test_size": 0}
 XOR = pd.DataFrame({"a": [0, 0, 1, 1] * 100, "b": [0, 1, 0, 1] * 100, "y": [0, 1, 1, 0] * 100})

@@ -11,7 +11,7 @@ import pytest
 from generated import plan_of, select, table
 from processes import BIN, free_port, running, same_numbers, wait_until
 
-from fitgraph.errors import ServiceError
+from fitgraph.core.errors import ServiceError
 from fitgraph.search.nested import nested_search
 from fitgraph.search.session import open_session
 

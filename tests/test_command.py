@@ -16,7 +16,7 @@ from generated import select, table
 from processes import QUICK, Home, free_port, same_numbers, wait_until
 
 from fitgraph.flows.cli import execute
-from fitgraph.saved_model import load_model
+from fitgraph.shipping.saved_model import load_model
 
 NAME = "it's a name"
 STEPS = [

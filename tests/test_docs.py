@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 from processes import ROOT, blocks
 
-from fitgraph import findings
+from fitgraph.core import findings
 from fitgraph.diagnosis import advice
 from fitgraph.families.registry import FAMILIES
+from fitgraph.families.spaces.requests import make_requests
 from fitgraph.flows.flags import parse
-from fitgraph.search.requests import make_requests
-from fitgraph.settings import make_settings
-from fitgraph.settings_file import parse_yaml
+from fitgraph.settings.definition import make_settings
+from fitgraph.settings.file import parse_yaml
 from fitgraph.tables.samples import load_sample
 
 GENERATE = runpy.run_path(ROOT / "docs/generate.py")

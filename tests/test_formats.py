@@ -8,8 +8,8 @@ import pytest
 from generated import RIDGE, codes, plan_of, select, table
 
 from fitgraph import InputError
-from fitgraph.predicting import predict_table
-from fitgraph.settings import make_settings
+from fitgraph.settings.definition import make_settings
+from fitgraph.shipping.predicting import predict_table
 from fitgraph.tables import statistical
 
 

@@ -10,12 +10,12 @@ from generated import RIDGE, codes, table
 
 from benchmarks.nights import nights
 from fitgraph import InputError
-from fitgraph.champion import Champion, challenge, disqualified
-from fitgraph.ledger import Ledger, empty_ledger, renewed
-from fitgraph.plan import make_plan, read_problem
+from fitgraph.api.selection import carry_out
+from fitgraph.assessment.champion import Champion, challenge, disqualified
+from fitgraph.planning.ledger import Ledger, empty_ledger, renewed
+from fitgraph.planning.plan import make_plan, read_problem
 from fitgraph.planning.problem import hold_out
-from fitgraph.selection import carry_out
-from fitgraph.settings import make_settings
+from fitgraph.settings.definition import make_settings
 
 WORLD = table(rows=3400).assign(key=np.arange(3400), shop=np.arange(3400) // 4, day=np.arange(3400) // 20)
 

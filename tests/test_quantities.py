@@ -14,8 +14,8 @@ from fitgraph import InputError
 from fitgraph.model.durations import HOURS_FIRST, seconds_of
 from fitgraph.model.frames import as_frame
 from fitgraph.model.labels import tidy
-from fitgraph.predicting import predict_table
-from fitgraph.settings import make_settings
+from fitgraph.settings.definition import make_settings
+from fitgraph.shipping.predicting import predict_table
 
 
 def moment(seconds):

@@ -12,10 +12,11 @@ from generated import RIDGE, codes, messy, nested, plan_of, select, table
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fitgraph import InputError, limits
+from fitgraph import InputError
+from fitgraph.core import limits
 from fitgraph.model.numbers import read_numbers
-from fitgraph.predicting import predict_table
-from fitgraph.settings import make_settings
+from fitgraph.settings.definition import make_settings
+from fitgraph.shipping.predicting import predict_table
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from benchmarks import coverage
 from benchmarks.simulated import KINDS
 from benchmarks.verdicts import TROUBLES, diagnosed
 from fitgraph import InputError
-from fitgraph.settings_file import parse_yaml
+from fitgraph.settings.file import parse_yaml
 
 
 def test_with_default_settings_a_noisy_sine_shows_the_textbook_u():

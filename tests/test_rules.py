@@ -9,8 +9,8 @@ from generated import RIDGE, SIDES, codes, messy, select, table, with_sides
 
 import fitgraph.search.session
 import fitgraph.shipping
+from fitgraph.fitting.workspace import Workspace
 from fitgraph.search.sampler import FamilySearch
-from fitgraph.search.workspace import Workspace
 from fitgraph.tables import dataset
 
 # Ranges from the target, early stopping, adaptive proposals, column choice and a threshold.

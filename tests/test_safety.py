@@ -22,13 +22,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
-from fitgraph import InputError, limits
+from fitgraph import InputError
+from fitgraph.core import limits
 from fitgraph.flows.cli import execute
-from fitgraph.passwords import expand, public_address, scrub, split_secrets
 from fitgraph.search.nested import nested_search
 from fitgraph.search.session import open_session
-from fitgraph.settings import make_settings
-from fitgraph.settings_file import read_settings_file
+from fitgraph.settings.definition import make_settings
+from fitgraph.settings.file import read_settings_file
+from fitgraph.settings.passwords import expand, public_address, scrub, split_secrets
 
 
 @pytest.fixture(scope="module")

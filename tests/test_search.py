@@ -18,7 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from fitgraph import InputError, ModelSelector
 from fitgraph.flows.flags import given_settings, parse
 from fitgraph.search import session, trial
-from fitgraph.settings import make_settings
+from fitgraph.settings.definition import make_settings
 
 
 def test_studies_start_alike_and_go_on_by_their_own_scores():

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fitgraph import InputError
-from fitgraph.model.arrays import stable_order
+from fitgraph.core.arrays import stable_order
+from fitgraph.fitting.schedule import schedule
 from fitgraph.scoring.metrics import METRICS
-from fitgraph.search.schedule import schedule
 
 SCHEMES = {
     "kfold": {},

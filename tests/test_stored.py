@@ -21,16 +21,17 @@ from sklearn.preprocessing import TargetEncoder
 from sklearn.tree import DecisionTreeRegressor
 from test_ledger import problem_of
 
-from fitgraph import InputError, ledger
+from fitgraph import InputError
 from fitgraph.families.registry import FAMILIES
 from fitgraph.model import loader
 from fitgraph.model.level_means import LevelMeans
 from fitgraph.model.splits import Splits
-from fitgraph.report.record import upgraded
+from fitgraph.planning import ledger
+from fitgraph.record.summary import upgraded
 from fitgraph.report.summary import summary_text
-from fitgraph.saved_model import load_model
-from fitgraph.settings import make_settings
-from fitgraph.settings_file import read_settings_file
+from fitgraph.settings.definition import make_settings
+from fitgraph.settings.file import read_settings_file
+from fitgraph.shipping.saved_model import load_model
 
 
 @pytest.fixture(params=["format-1.zip", "format-2.zip"])

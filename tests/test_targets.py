@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 from fitgraph import InputError
 from fitgraph.scoring.intervals import Gain
-from fitgraph.settings_file import parse_yaml
+from fitgraph.settings.file import parse_yaml
 
 pytestmark = pytest.mark.defaults
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
-from ..report.words import number
+from ..core.words import number
 from ..scoring.scorer import Scorer
-from ..settings import plain
-from ..settings_file import to_yaml
-from .bench import Bench
+from ..settings.definition import plain
+from ..settings.file import to_yaml
+from .experimenter import Bench
 from .learning import Forecast
 from .probes import Probe
 

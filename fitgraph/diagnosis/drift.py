@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..estimate import Estimate
-from ..findings import Finding
+from ..assessment.estimate import Estimate
+from ..core.findings import Finding
+from ..core.words import number
 from ..planning.problem import Problem
-from ..report.words import number
 
 # A later fold must be this many standard errors, and this share, worse than the best one before it.
 _ERRORS, _SHARE = 3.5, 0.15

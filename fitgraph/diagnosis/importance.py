@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..model.arrays import Array, spaced
+from ..core.arrays import Array, spaced
+from ..fitting.schedule import unwatched
+from ..fitting.workspace import Job, OutOfTime, Workspace
 from ..model.member import Member
 from ..model.schema import Inputs, Schema
-from ..search.schedule import unwatched
 from ..search.trial import truth_of
-from ..search.workspace import Job, OutOfTime, Workspace
-from .bench import Bench
+from .experimenter import Bench
 
 _ROWS = 500
 _LISTED = 30

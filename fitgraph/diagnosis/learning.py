@@ -5,13 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..estimate import Estimate
-from ..model.arrays import Array
+from ..assessment.estimate import Estimate
+from ..core.arrays import Array
 from ..scoring.intervals import Gain, Interval, standard_error
 from ..search.choice import Choice
 from ..search.trial import Judge, Trial
 from ..splits.schemes import Split
-from .bench import Bench, measure_average
+from .experimenter import Bench, measure_average
 
 _SHARES = (1 / 8, 1 / 4, 1 / 2)
 # Each doubling of the rows gains this share of what the one before it gained: a half for a

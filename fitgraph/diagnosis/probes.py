@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..estimate import baselines_for
+from ..assessment.estimate import baselines_for
 from ..families.base import Parameter
 from ..families.registry import FAMILIES
+from ..families.spaces.requests import LINK, Request
+from ..families.spaces.space import Candidate, Space
 from ..scoring.intervals import Gain
 from ..search.choice import measure_best
-from ..search.requests import LINK, Request
-from ..search.space import Candidate, Space
-from .bench import Bench, measure_average
+from .experimenter import Bench, measure_average
 from .sweeps import graphed
 
 _RIVALS = ("ridge", "lasso", "logistic", "boosting")

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from ..families.base import Parameter
+from ..families.spaces.space import Candidate, Space
 from ..search.choice import Pick
 from ..search.evaluator import Order
-from ..search.space import Candidate, Space
 from ..search.trial import Trial
-from .bench import Bench, up_to_point
+from .experimenter import Bench, up_to_point
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, field, replace
 
-from ..baseline import CONSTANT
-from ..errors import listing
-from ..estimate import Estimate
-from ..findings import Finding
-from ..report.words import number
+from ..assessment.baseline import CONSTANT
+from ..assessment.estimate import Estimate
+from ..core.errors import listing
+from ..core.findings import Finding
+from ..core.words import number
 from ..scoring.scorer import Scorer
 from ..search.nested import Searched
 from ..search.session import Session
 from .advice import Advice, about_rows, more_time, skip_probe, try_probe
-from .bench import Bench
 from .drift import find_drift
+from .experimenter import Bench
 from .importance import importance
 from .learning import Forecast, LearningCurve, forecast, learning_curves
 from .probes import Probe, run_probes

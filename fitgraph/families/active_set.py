@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from ..model.arrays import Array
+from ..core.arrays import Array
 
 
 def minimise_l1(

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..model.arrays import Array
+from ..core.arrays import Array
 from ..model.member import Predictor
 from ..model.response import Period
 

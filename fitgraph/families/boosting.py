@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..model.arrays import Array, probabilities
+from ..core.arrays import Array, probabilities
 from ..model.scaling import RankScale
 from .base import Family, Grid, Parameter, Params, Path, Shape, Training, count, penalty, up_to
 from .lightgbm_threads import one_quiet_thread

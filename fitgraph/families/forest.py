@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn import config_context
 
-from ..model.arrays import Array, smoothed
+from ..core.arrays import Array, smoothed
 from ..model.precision import AS_THEY_ARE, SinglePrecision
 from .base import Family, Grid, Parameter, Params, Path, Shape, Training, Walk, count, up_to
 from .tree import CutTree, grow, growing_seconds, node_values

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model.arrays import Array, as_outputs, smoothed
+from ..core.arrays import Array, as_outputs, smoothed
 from ..model.scaling import make_scale
 from .base import SCALE, Family, Grid, Params, Path, Shape, Training, count, up_to
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..model.arrays import Array
+from ..core.arrays import Array
 from .active_set import minimise_l1
 from .base import Grid, Parameter, Params, Path, Shape, Training, decade_above, decades, penalty
 from .linear import DEGREE, Linear, LinearFamily, LinearPath, default_degrees, least_squares_problem

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from ..model.arrays import Array, mean, probabilities
+from ..core.arrays import Array, mean, probabilities
 from ..model.scaling import Polynomial, term_count
 from .base import Family, Parameter, Params, Path, Shape, Training
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 from scipy.optimize import minimize
 
-from ..model.arrays import Array, mean, one_hot
+from ..core.arrays import Array, mean, one_hot
 from .active_set import minimise_l1
 
 # Past this many weights, quasi-Newton steps are cheaper than a Hessian.

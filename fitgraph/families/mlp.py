@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..model.arrays import Array, as_outputs, sigmoid, softmax
+from ..core.arrays import Array, as_outputs, sigmoid, softmax
 from .base import Grid, Parameter, Params, Shape, Training, up_to
 from .network import EPOCHS, Layers, NetworkFamily, batch_size
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..model.arrays import Array, probabilities
+from ..core.arrays import Array, probabilities
 from ..model.scaling import Scale, make_scale
 from .base import SCALE, Family, Grid, Parameter, Params, Path, Shape, Training, Walk, count, penalty
 

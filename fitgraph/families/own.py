@@ -10,7 +10,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from ..model.arrays import Array, one_hot, sigmoid, smoothed, softmax
+from ..core.arrays import Array, one_hot, sigmoid, smoothed, softmax
 from .base import Family, Grid, Parameter, Params, Path, Shape, Training, Walk
 
 _PREPARES_COLUMNS = re.compile(r"ColumnTransformer|Encoder|Vectorizer|Imputer")

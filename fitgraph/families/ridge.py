@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..model.arrays import Array
+from ..core.arrays import Array
 from .base import Grid, Params, Path, Shape, Training, decade_above, decades, penalty
 from .linear import DEGREE, Linear, LinearFamily, LinearPath, default_degrees, least_squares_problem
 

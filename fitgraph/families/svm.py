@@ -8,7 +8,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.svm import SVC, SVR
 
-from ..model.arrays import Array, probabilities
+from ..core.arrays import Array, probabilities
 from ..model.scaling import Scale, make_scale
 from .base import SCALE, Family, Grid, Parameter, Params, Path, Shape, Training, Walk, decades, penalty
 

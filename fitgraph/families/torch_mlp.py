@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from itertools import pairwise
 from typing import Any
 
-from ..model.arrays import Array
+from ..core.arrays import Array
 from .base import Grid, Parameter, Params, Shape, Training
 from .network import Layers, NetworkFamily, batch_size
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from ..model.arrays import Array, smoothed
+from ..core.arrays import Array, smoothed
 from ..model.precision import AS_THEY_ARE, SinglePrecision, power_of_two
 from ..model.splits import Splits
 from .base import Family, Grid, Params, Path, Shape, Training, count, decade_above, decades, penalty, up_to

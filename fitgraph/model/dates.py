@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from ..errors import InputError
-from .arrays import Array
+from ..core.arrays import Array
+from ..core.errors import InputError
 from .labels import distinct, tidy
 
 PARTS = ("elapsed", "year sine", "year cosine", "week sine", "week cosine", "day sine", "day cosine")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, sigmoid, softmax
+from ..core.arrays import Array, sigmoid, softmax
 
 
 @dataclass(frozen=True)

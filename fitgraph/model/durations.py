@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .arrays import Array
+from ..core.arrays import Array
 from .labels import distinct, tidy
 
 # A column's spelling, which says what 12:30 means in it.

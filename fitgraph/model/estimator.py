@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags
 
-from ..errors import InputError
-from .arrays import Array
+from ..core.arrays import Array
+from ..core.errors import InputError
 from .columns import as_column
 from .decision import Decision
 from .frames import as_frame, has_names
@@ -35,7 +35,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fits the same settings on other rows. Unlike predicting, this needs fitgraph installed."""
-        from fitgraph.shipping import refit
+        from ..shipping.refitting import refit
 
         return self.adopt(*refit(self.recipe, self._frame(X), self._target(y), sample_weight))
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..errors import InputError, listing
+from ..core.errors import InputError, listing
 from .columns import from_arrow, is_plain, plain_column
 from .labels import label_key
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
-from .arrays import Array
+from ..core.arrays import Array
+from ..core.errors import InputError
 
 # Blanks only where a number, date or boolean is expected. Among words they are values.
 BLANKS = frozenset(

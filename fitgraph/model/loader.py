@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import pandas as pd
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .estimator import Model
 
 _PACKAGE = __name__.split(".")[0]

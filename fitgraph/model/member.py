@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array
+from ..core.arrays import Array
 from .decision import sharpen
 from .preparation import Preparation
 from .response import Response

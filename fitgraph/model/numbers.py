@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .arrays import Array
+from ..core.arrays import Array
 from .labels import distinct, tidy
 from .units import CURRENCIES, main_unit, stray_units, unit_key
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Array, spaced
+from ..core.arrays import Array, spaced
 
 _SAMPLED_ROWS = 256
 # Within these bounds a column keeps over 100,000 steps across its bulk, and is left exactly as it is.

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
 
-from .arrays import Array, mean, one_hot
+from ..core.arrays import Array, mean, one_hot
 from .level_means import LevelMeans
 from .schema import Inputs, Schema
 

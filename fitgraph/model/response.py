@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array
+from ..core.arrays import Array
 
 # A bounded model may predict this share of the training targets' range beyond either end of it.
 _MARGIN = 0.5

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from .arrays import Array, mean, spaced
+from ..core.arrays import Array, mean, spaced
 from .response import Period
 
 _KNOTS, _RANKED_ROWS = 128, 20_000

@@ -13,8 +13,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, listing
-from .arrays import Array, spaced
+from ..core.arrays import Array, spaced
+from ..core.errors import InputError, listing
 from .dates import PARTS, date_parts, read_dates
 from .durations import SPELLINGS, read_durations, spelling_of, usual_unit
 from .frames import match_columns, refuse_repeated_names

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from ..errors import InputError
-from ..model.arrays import Array, spaced, stable_order
+from ..core.arrays import Array, spaced, stable_order
+from ..core.errors import InputError
 from ..model.dates import SECONDS_A_DAY
 from ..splits.series import find_series
 from ..tables import names

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.stats import f, rankdata
 from sklearn.tree import ExtraTreeRegressor
 
-from ..model.arrays import Array, one_hot
+from ..core.arrays import Array, one_hot
 from ..model.preparation import relevance
 from ..tables.dataset import Dataset
 

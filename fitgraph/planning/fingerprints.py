@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from ..model.arrays import Array
+from ..core.arrays import Array
 from ..tables import names
 from ..tables.dataset import Source
 from .likeness import (

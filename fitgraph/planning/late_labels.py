@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..findings import Finding
-from ..model.arrays import Array, spaced
+from ..core.arrays import Array, spaced
+from ..core.findings import Finding
 from ..model.dates import PARTS
 from ..tables import names
 from ..tables.dataset import Dataset

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..model.arrays import Array, spaced
+from ..core.arrays import Array, spaced
 from ..model.dates import PARTS
 from ..tables.dataset import Dataset
 from ..tables.names import is_earlier

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from ..model.arrays import Array, spaced
+from ..core.arrays import Array, spaced
 from ..tables import names
 from ..tables.dataset import Dataset
 from ..tables.hashing import hash_inputs

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.stats import hypergeom
 
-from ..model.arrays import Array
+from ..core.arrays import Array
 
 # Rows of other classes may make up this share of those with the sign, as records have their slips.
 _STRAYS = 0.03

@@ -5,8 +5,8 @@ Such rows chain the whole class together, so no split can keep them apart from t
 
 import numpy as np
 
-from ..errors import InputError
-from ..model.arrays import Array, spaced
+from ..core.arrays import Array, spaced
+from ..core.errors import InputError
 from ..splits.near_copies import measured_columns
 from ..tables.dataset import Dataset
 

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..findings import Finding
-from ..model.arrays import Array
+from ..core.arrays import Array
+from ..core.findings import Finding
+from ..families.spaces.requests import Request
 from ..scoring.scorer import Scorer
-from ..search.requests import Request
-from ..settings import Settings
+from ..settings.definition import Settings
 from ..splits.draw import Draw
 from ..splits.forward import Timeline, read_gap
 from ..splits.history import History

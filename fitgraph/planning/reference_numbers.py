@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..model.arrays import Array, spaced
+from ..core.arrays import Array, spaced
 from ..tables import names
 from ..tables.dataset import Dataset
 from . import dependence

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
-from ..errors import InputError, listing
-from ..findings import Finding
+from ..core.errors import InputError, listing
+from ..core.findings import Finding
 from ..model.frames import match_columns
 from ..tables.dataset import Source
 from ..tables.roles import Found

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 from scipy.stats import rankdata
 
-from ..model.arrays import Array
+from ..core.arrays import Array
 from ..tables import names
 from ..tables.dataset import Dataset, Source
 from . import dependence

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ..model.arrays import Array
+from ..core.arrays import Array
 from ..tables.dataset import Dataset
 
 _LEAST_ROWS = 30

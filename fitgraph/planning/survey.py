@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..errors import listing
-from ..findings import Finding
-from ..model.arrays import Array
+from ..core.arrays import Array
+from ..core.errors import listing
+from ..core.findings import Finding
 from ..splits.units import join_units
 from ..tables.dataset import Dataset, Source
 from . import clocks as in_time

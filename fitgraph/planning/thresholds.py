@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ..model.arrays import Array, spaced
+from ..core.arrays import Array, spaced
 from ..tables.dataset import Dataset
 
 _WINDOW = 5  # distinct values on each side of a border

@@ -8,11 +8,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from ..model.arrays import one_hot, spaced
+from ..core.arrays import one_hot, spaced
 from .canvas import BLUE, GREY, ORANGE, RED, Chart, legend_below, literal, panel
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from ..api.result import Result
 
 
 def learning_chart(result: "Result") -> Chart:

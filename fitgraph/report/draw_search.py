@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ..model.arrays import spaced
+from ..core.arrays import spaced
+from ..core.words import number, settings_text
+from ..diagnosis.curves import Curve, Map, Origin
 from ..scoring.scorer import Scorer
 from .canvas import BLUE, GREY, ORANGE, PALETTE, RED, legend_below, literal, panel, plain_ticks
-from .curves import Curve, Map, Origin
-from .words import number, settings_text
 
 
 def _held(held: dict[str, Any]) -> str:

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
-from ..naming import file_name
-from . import draw_review, pictures
+from ..diagnosis.curves import family_curves, search_progress
+from ..settings.naming import file_name
+from . import draw_pictures as pictures
+from . import draw_review
 from .canvas import Chart, paint, render
-from .curves import family_curves, search_progress
 from .draw_search import draw_curve, draw_map, draw_progress
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from ..api.result import Result
 
 
 class Figures(Mapping[str, Figure]):

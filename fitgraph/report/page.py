@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ..core.words import VERDICTS, number
+from ..record.methods import methods_paragraph
 from ..scoring.metrics import METRICS
-from .methods import methods_paragraph
 from .summary import choice_text, interval_text, summary_lines
-from .words import VERDICTS, number
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from ..api.result import Result
 
 _TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
 _TEMPLATES.filters |= {"number": number, "interval": interval_text, "choice": choice_text}

@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..baseline import LAST_VALUE
-from ..errors import listing
-from ..findings import is_grave
+from ..assessment.baseline import LAST_VALUE
+from ..core.errors import listing
+from ..core.findings import is_grave
+from ..core.words import VERDICTS, duration, number, printable, settings_text
+from ..record.summary import upgraded
 from ..scoring.metrics import METRICS
-from .record import upgraded
-from .words import VERDICTS, duration, number, printable, settings_text
 
 Record = Mapping[str, Any]
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..model.arrays import Array
+from ..core.arrays import Array
+from ..core.errors import InputError
 from ..tables.target import find_label
 
 

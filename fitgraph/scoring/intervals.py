@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import betaincinv, stdtr, stdtrit
 
-from ..model.arrays import Array
+from ..core.arrays import Array
 from .metrics import Measured, Truth
 from .scorer import Scorer
 

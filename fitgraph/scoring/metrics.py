@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..model.arrays import Array, one_hot
+from ..core.arrays import Array, one_hot
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, listing
-from ..model.arrays import Array, as_outputs, mean, quantile, sigmoid
+from ..core.arrays import Array, as_outputs, mean, quantile, sigmoid
+from ..core.errors import InputError, listing
 from ..model.decision import Decision, sharpen
-from ..settings import Settings
+from ..settings.definition import Settings
 from ..tables.target import Target
 from .costs import read_costs
 from .metrics import METRICS, Case, Measured, Metric, Truth

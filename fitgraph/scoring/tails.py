@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..model.arrays import Array
+from ..core.arrays import Array
 from .intervals import Spread
 from .metrics import Truth
 from .scorer import Scorer

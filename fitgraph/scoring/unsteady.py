@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..model.arrays import Array
+from ..core.arrays import Array
 from .intervals import Spread
 from .scorer import Scorer
 

@@ -6,10 +6,10 @@ from math import sqrt
 
 import numpy as np
 
-from ..plan import Plan
+from ..families.spaces.space import Candidate, Space, measure_shape
+from ..planning.plan import Plan
 from .choice import merit
 from .sampler import FamilySearch
-from .space import Candidate, Space, measure_shape
 from .trial import Judge, Trial
 
 _LISTED_TRIALS = 100  # a grid that the user wrote out is searched in full up to this size

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import SearchError
+from ..core.arrays import Array
+from ..core.errors import SearchError
 from ..families.registry import FAMILIES
-from ..model.arrays import Array
+from ..families.spaces.requests import Request
 from ..model.decision import Decision
 from ..scoring.intervals import Gain, standard_error
 from ..scoring.metrics import Measured
-from .requests import Request
 from .trial import Judge, Trial
 
 _AVERAGING_STEPS = 6

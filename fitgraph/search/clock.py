@@ -6,10 +6,10 @@ from math import ceil
 
 import numpy as np
 
+from ..families.spaces.space import Candidate
 from .budget import StudySearch
 from .evaluator import Order
 from .session import Session
-from .space import Candidate
 from .trial import Trial
 
 _LIKELY_MEMBER = 1.5

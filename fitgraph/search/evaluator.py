@@ -13,13 +13,13 @@ from typing import Any, Protocol
 import numpy as np
 from cachetools import LRUCache
 
-from ..errors import InputError, ServiceError
-from ..model.arrays import Array
-from .runners import Runner
-from .schedule import Part, TrainingSet
-from .space import Candidate
+from ..core.arrays import Array
+from ..core.errors import InputError, ServiceError
+from ..families.spaces.space import Candidate
+from ..fitting.runners import Runner
+from ..fitting.schedule import Part, TrainingSet
+from ..fitting.workspace import Job, OutOfTime, Predicted, Workspace
 from .trial import Judge, Trial
-from .workspace import Job, OutOfTime, Predicted, Workspace
 
 _RECENT_BYTES = 150 * 2**20
 _SLOW_SECONDS = 1.0

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import listing
-from ..findings import Finding
+from ..core.errors import listing
+from ..core.findings import Finding
+from ..families.spaces.space import Candidate
 from .budget import Budget, StudySearch
 from .choice import Choice, average, choose
 from .clock import Clock
 from .evaluator import Order
 from .session import Session
-from .space import Candidate
 
 
 @dataclass(frozen=True)

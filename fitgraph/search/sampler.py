@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .space import Candidate, Space
+from ..families.spaces.space import Candidate, Space
 from .trial import Trial
 
 _ATTEMPTS = 8

@@ -9,15 +9,15 @@ import numpy as np
 import pyarrow as pa
 from joblib import cpu_count
 
-from ..findings import Finding
-from ..plan import Plan
+from ..core.findings import Finding
+from ..families.spaces.requests import imported
+from ..fitting.runners import open_runner
+from ..fitting.schedule import schedule
+from ..fitting.workspace import Workspace
+from ..planning.plan import Plan
 from ..splits.schemes import Split, Study
 from .evaluator import Evaluator, Store
-from .requests import imported
-from .runners import open_runner
-from .schedule import schedule
 from .trial import Judge
-from .workspace import Workspace
 
 SEARCH_ROWS = 200_000
 _TIMED_ROWS, _ROWS_PER_SECOND = 50_000, 500  # under a time limit: at least these, and more for each core-second

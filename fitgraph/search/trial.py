@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..model.arrays import Array
+from ..core.arrays import Array
+from ..families.spaces.space import Candidate
+from ..fitting.schedule import Part
 from ..model.decision import Decision, sharpen
 from ..planning.problem import Problem
 from ..scoring.intervals import standard_error
 from ..scoring.metrics import Truth
 from ..scoring.scorer import Scorer
 from ..splits.schemes import Study
-from .schedule import Part
-from .space import Candidate
 
 _LEAST_STEPS = 30  # rounds or epochs; before that a fit may only be slow to start
 _PROGRESS = 0.9995

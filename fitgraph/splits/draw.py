@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..model.arrays import Array, first_seen
+from ..core.arrays import Array, first_seen
 from .stratified import Stratifier
 
 # Large sets of copies can leave a side with this much more or less than its share. They are then drawn whole.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import InputError
-from ..model.arrays import Array
+from ..core.arrays import Array
+from ..core.errors import InputError
 
 _UNITS = {("", "sec", "second"): 1, ("min", "minute"): 60, ("h", "hour"): 3600, ("d", "day"): 86_400}
 _SECONDS = {name: size for names, size in _UNITS.items() for name in names} | {"w": 604_800, "week": 604_800}

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..model.arrays import Array, spaced
+from ..core.arrays import Array, spaced
 from ..model.dates import SECONDS_A_DAY
 from ..tables import names
 from ..tables.dataset import Dataset

@@ -12,7 +12,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import NearestNeighbors
 
-from ..model.arrays import Array, spaced
+from ..core.arrays import Array, spaced
 from ..tables.dataset import Dataset
 from .runs import find_runs
 

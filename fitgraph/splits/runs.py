@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from ..model.arrays import Array
+from ..core.arrays import Array
 from ..tables.dataset import Dataset
 
 _GLANCED_ROWS, _LEAST_RUNS = 5000, 15

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from .. import limits
-from ..errors import InputError
-from ..model.arrays import Array
-from ..settings import Settings
+from ..core import limits
+from ..core.arrays import Array
+from ..core.errors import InputError
+from ..settings.definition import Settings
 from ..tables.dataset import Dataset
 from ..tables.roles import VALIDATION
 from .draw import Draw

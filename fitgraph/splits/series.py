@@ -5,7 +5,7 @@ from itertools import combinations, islice
 import numpy as np
 import pandas as pd
 
-from ..model.arrays import Array
+from ..core.arrays import Array
 from ..tables.dataset import Dataset
 
 _TRIED_COLUMNS, _GLANCED_ROWS, _GLANCED_DATES = 12, 20_000, 8

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model.arrays import Array, first_seen, stable_order
+from ..core.arrays import Array, first_seen, stable_order
 
 
 @dataclass(frozen=True)

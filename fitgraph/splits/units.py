@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ..findings import Finding
-from ..model.arrays import Array
-from ..settings import Settings
+from ..core.arrays import Array
+from ..core.findings import Finding
+from ..settings.definition import Settings
 from ..tables.dataset import Dataset
 from ..tables.hashing import cell_hashes, mix, number_bits
 from ..tables.roles import TEST

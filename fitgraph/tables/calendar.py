@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from ..model.arrays import Array
+from ..core.arrays import Array
 from . import names
 
 # Each part's finer parts, the first that the table has being used, with their first value and their count.

@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as arrow
 
-from .. import limits
-from ..errors import InputError
+from ..core import limits
+from ..core.errors import InputError
 from ..model.columns import from_arrow
 
 # Their folders keep the files of deleted and replaced rows, which only their logs tell apart.

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, listing
-from ..findings import Finding
-from ..model.arrays import Array
+from ..core.arrays import Array
+from ..core.errors import InputError, listing
+from ..core.findings import Finding
 from ..model.columns import as_keys
 from ..model.labels import are_blank
 from ..model.schema import Inputs, Schema
-from ..settings import Settings
+from ..settings.definition import Settings
 from .calendar import with_finer_parts
 from .hashing import hash_inputs, hash_labels
 from .kinds import ColumnReader, Reading

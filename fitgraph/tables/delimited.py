@@ -18,11 +18,11 @@ import pyarrow as pa
 from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
-from .. import limits
-from ..errors import InputError
+from ..core import limits
+from ..core.errors import InputError
 from ..model.frames import match_columns
 from ..model.numbers import decimal_mark, readings
-from ..settings import Settings
+from ..settings.definition import Settings
 from .header import find_start, is_measured
 
 _SEPARATORS = ("\t", ";", "|", ",")

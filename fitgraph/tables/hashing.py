@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..model.arrays import Array
+from ..core.arrays import Array
 from ..model.labels import read_labels
 from ..model.schema import Inputs, Schema
 

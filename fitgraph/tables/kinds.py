@@ -11,16 +11,16 @@ import numpy as np
 import pandas as pd
 from scipy.stats import mannwhitneyu
 
-from ..errors import InputError, listing
-from ..findings import Finding
-from ..model.arrays import Array, spaced
+from ..core.arrays import Array, spaced
+from ..core.errors import InputError, listing
+from ..core.findings import Finding
 from ..model.dates import date_order, has_short_year, is_compact_date, looks_like_date, zone_of
 from ..model.durations import HOURS_FIRST, MINUTES_FIRST, SPELLINGS, is_duration, spelling_of, usual_unit
 from ..model.labels import BLANKS, TRUTH, distinct, label_key, merge_spellings, read_labels, tidy
 from ..model.numbers import decimal_mark, read_numbers, readings, unit_of
 from ..model.schema import LARGEST, Column, unreadable, unreadable_cells
 from ..model.units import CURRENCIES, STRAY_SHARE, main_unit, stray_units
-from ..settings import Settings
+from ..settings.definition import Settings
 from . import names
 from .read import Table
 

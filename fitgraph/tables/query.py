@@ -7,9 +7,9 @@ import pandas as pd
 import sqlalchemy
 from sqlparse import lexer, tokens
 
-from .. import limits
-from ..errors import InputError
-from ..passwords import expand, scrub, without_secrets
+from ..core import limits
+from ..core.errors import InputError
+from ..settings.passwords import expand, scrub, without_secrets
 
 # The first statement of the transaction, for the databases that have such a mode.
 _READ_ONLY = {

@@ -10,12 +10,12 @@ from typing import Any
 
 import pandas as pd
 
-from .. import limits
-from ..errors import InputError, listing, suggestion
-from ..findings import Finding
+from ..core import limits
+from ..core.errors import InputError, listing, suggestion
+from ..core.findings import Finding
 from ..model.frames import as_frame, match_columns, refuse_repeated_names
-from ..passwords import expand, without_secrets
-from ..settings import Settings
+from ..settings.definition import Settings
+from ..settings.passwords import expand, without_secrets
 from . import columnar, statistical
 from .delimited import as_utf8, read_delimited
 from .header import NO_HEADER, find_start

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, suggestion
-from ..model.arrays import Array
+from ..core.arrays import Array
+from ..core.errors import InputError, suggestion
 from ..model.frames import match_columns
 from ..model.labels import TRUTH, read_labels
-from ..settings import Settings
+from ..settings.definition import Settings
 from .header import NO_HEADER
 from .kinds import ColumnReader, Reading
 from .read import Table

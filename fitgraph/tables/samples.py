@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, suggestion
+from ..core.errors import InputError, suggestion
 
 
 def _bundled(name: str, target: str) -> pd.DataFrame:

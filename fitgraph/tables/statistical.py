@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..errors import InputError
+from ..core.errors import InputError
 
 _ZERO_IN_XPORT = 16.0**-65  # what pandas makes of a 0 in SAS's transport format
 _NO_ANSWER = r"[7-9]|9+\d|6{2,}|7{2,}|8{2,}"

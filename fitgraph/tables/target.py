@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from .. import limits
-from ..errors import InputError, OpenTaskError, listing, suggestion
-from ..findings import Finding
-from ..model.arrays import Array, spaced
+from ..core import limits
+from ..core.arrays import Array, spaced
+from ..core.errors import InputError, OpenTaskError, listing, suggestion
+from ..core.findings import Finding
 from ..model.durations import SPELLINGS
 from ..model.labels import BLANKS, TRUTH, distinct, label_key, read_labels, tidy
 from ..model.numbers import readings
 from ..model.schema import unreadable_cells
-from ..settings import Settings
+from ..settings.definition import Settings
 from . import names
 from .kinds import ColumnReader, Reading
 from .whole_numbers import read_whole_numbers

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from scipy.stats import chi2
 
-from ..model.arrays import Array, one_hot
+from ..core.arrays import Array, one_hot
 
 # With more values than this, only strong evidence makes them classes.
 _FEW_VALUES = 10

@@ -1,0 +1,37 @@
+"""What a model has to beat."""
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..planning.problem import Problem
+from ..search.trial import truth_of
+from ..splits.schemes import Split
+
+CONSTANT, LAST_VALUE = "the best constant", "the last known value"
+
+
+def constant_predictions(problem: Problem, splits: list[Split]) -> tuple[Array, Array]:
+    """Predictions and answers of the best constant on each split's training rows."""
+    scorer = problem.scorer
+
+    def predict(train: Array, rows: int) -> tuple[Array, Array]:
+        constant, decision = scorer.constant(truth_of(problem, [train], with_units=False))
+        predictions = np.full((rows, *constant.shape), constant)
+        return predictions, decision.answer(predictions, scorer.classes)
+
+    predictions, answers = map(np.concatenate, zip(*(predict(split.train, len(split.scored)) for split in splits)))
+    if len(splits) == 1 or not scorer.classes or problem.timeline:
+        return predictions, answers
+    # Taking rows of one class out makes another the majority, which can score far below chance.
+    truth = truth_of(problem, [split.scored for split in splits], with_units=False)
+    options = [(predictions, answers), predict(np.union1d(splits[0].train, splits[0].scored), len(answers))]
+    return min(options, key=lambda option: scorer.loss(scorer.measure_answers(option[0], option[1], truth).value))
+
+
+def naive_forecasts(problem: Problem, splits: list[Split]) -> dict[str, Array]:
+    """For a number in time order, by name: the last value, and the last of each season, at the model's horizon."""
+    if (history := problem.history) is None:
+        return {}
+    seasons = {LAST_VALUE: None, **history.seasons}
+    forecasts = {name: history.forecast(splits, season) for name, season in seasons.items()}
+    return {name: values for name, values in forecasts.items() if not np.isnan(values).any()}

@@ -1,0 +1,244 @@
+"""The nested estimate: each outer fold, scored by the model that its own study chose."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..fitting.schedule import Part
+from ..fitting.workspace import Job, Workspace
+from ..model.decision import sharpen
+from ..planning.problem import Problem
+from ..scoring.intervals import Gain, Interval, Spread, interval, standard_error
+from ..scoring.metrics import Measured, Truth
+from ..scoring.scorer import Scorer
+from ..scoring.tails import allow_for_tails
+from ..scoring.unsteady import Unsteadiness
+from ..search.choice import Choice, Pick, best_trial
+from ..search.nested import Outcome, Searched
+from ..search.session import Session
+from ..search.trial import truth_of
+from ..splits.schemes import Split
+from .baseline import CONSTANT, constant_predictions, naive_forecasts
+
+_CHANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Predictions for the scored rows of some splits, split after split."""
+
+    splits: list[Split]
+    predictions: Array
+    answers: Array
+    truth: Truth
+
+    def measure(self, scorer: Scorer) -> Measured:
+        return scorer.measure_answers(self.predictions, self.answers, self.truth)
+
+    def gain_over(self, other: "Scored", scorer: Scorer) -> Gain:
+        return Gain.of(scorer, self.measure(scorer), other.measure(scorer), self.truth)
+
+    def by_fold(self, problem: Problem, scorer: Scorer) -> tuple[Array, Array]:
+        """Each split's loss, and its standard error."""
+        losses, errors = [], []
+        for split, edges in zip(self.splits, pairwise(self.truth.edges)):
+            rows, truth = slice(*edges), truth_of(problem, [split.scored])
+            measured = scorer.measure_answers(self.predictions[rows], self.answers[rows], truth)
+            losses.append(scorer.loss(measured.value))
+            errors.append(standard_error(measured.influence(), truth))
+        return np.array(losses), np.array(errors)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    title: str
+    scored: Scored
+    score: float
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """A model's score in every metric that suits the task, beside the baselines."""
+
+    scored: Scored
+    intervals: dict[str, Interval]
+    spreads: dict[str, Spread]
+    baselines: dict[str, Baseline]  # the best constant and, in time order, the naive forecasts
+    baseline: Baseline  # the best of them on the development rows
+
+
+@dataclass(frozen=True)
+class Standing:
+    family: str
+    score: float
+    behind: Gain  # what the whole procedure gains over this family alone
+    chosen: int  # outer folds that chose it
+    is_tie: bool
+    trials: int  # the fewest that an outer study gave it
+
+
+@dataclass(frozen=True)
+class Estimate:
+    validated: Assessment  # by the outer folds, or without them by the final study's own splits
+    is_nested: bool
+    leaderboard: list[Standing]
+    columns_used: dict[str, int]  # outer folds that kept each column
+    has_signal: bool  # whether the model clearly beats the baseline
+    unsteadiness: Unsteadiness | None = None  # in time order
+
+
+def baselines_for(problem: Problem, splits: list[Split], truth: Truth) -> dict[str, Baseline]:
+    """By title, the best first."""
+    scored = {CONSTANT: Scored(splits, *constant_predictions(problem, splits), truth)}
+    scored |= {title: Scored(splits, naive, naive, truth) for title, naive in naive_forecasts(problem, splits).items()}
+    baselines = [Baseline(title, one, float(one.measure(problem.scorer).value)) for title, one in scored.items()]
+    return {one.title: one for one in sorted(baselines, key=lambda one: problem.scorer.loss(one.score))}
+
+
+def assess(
+    problem: Problem,
+    scored: Scored,
+    adjust: Callable[[Scorer, float, Spread], Spread] | None,
+    unsteadiness: Unsteadiness | None,
+    baseline: str | None = None,
+) -> Assessment:
+    """`baseline` is the title of the one to compare with, if that is not the best on these rows."""
+    intervals, spreads = {}, {}
+    for scorer in problem.scorer.suited():
+        if np.isfinite((measured := scored.measure(scorer)).value):
+            value, spread = float(measured.value), Spread.of(scorer, measured, scored.truth)
+            spread = spreads[scorer.name] = allow_for_tails(scorer, value, spread, scored.predictions, scored.truth)
+            spread = adjust(scorer, value, spread) if adjust else spread
+            spread = unsteadiness.widen(scorer, spread, len(scored.splits)) if unsteadiness else spread
+            intervals[scorer.name] = interval(scorer, value, spread)
+    baselines = baselines_for(problem, scored.splits, scored.truth)
+    best = baseline if baseline in baselines else next(iter(baselines))
+    return Assessment(scored, intervals, spreads, baselines, baselines[best])
+
+
+def _unsteadiness(problem: Problem, scored: Scored) -> Unsteadiness | None:
+    if not problem.timeline:
+        return None
+    persistence = 0.0
+    if not problem.data.classes:
+        errors, lasting = scored.truth.y - scored.predictions, []
+        for split, edges in zip(scored.splits, pairwise(scored.truth.edges)):
+            line, fold = np.vander(problem.timeline.times[split.scored], 2), errors[slice(*edges)]
+            line[:, 0] -= line[:, 0].mean()
+            explained = ((line @ np.linalg.lstsq(line, fold)[0]) ** 2).sum() / max(fold @ fold, 1e-300)
+            lasting.append(explained - 2 / len(fold))  # less what a line explains of pure noise
+        persistence = max(0.0, float(np.mean(lasting)))
+    return Unsteadiness.of(*scored.by_fold(problem, problem.scorer.usual), persistence)
+
+
+def nested_estimate(session: Session, searched: Searched) -> Estimate:
+    plan, final, scorer = session.plan, searched.final, session.plan.problem.scorer
+    splits = [study.outer for study in plan.outer if study.outer] or session.judges[-1].study.splits
+    parts = [judge.outer for judge in session.judges if judge.outer] or session.judges[-1].parts
+    truth = truth_of(plan.problem, [split.scored for split in splits])
+    started: dict[tuple[str, int, int], Callable[[], Array]] = {}
+
+    def start(pick: Pick, place: int) -> Callable[[], Array]:
+        trial, known = pick.trial, pick.trial.outer
+        if known is not None and pick.point == trial.best:
+            return lambda: known
+        if (key := (trial.candidate.key, pick.point, place)) not in started:
+            started[key] = session.evaluator.predictions(trial.candidate, parts[place], pick.point)
+        return started[key]
+
+    def score(choices: list[Choice]) -> Scored:
+        waits = [[(pick, start(pick, place)) for pick in choice.picks] for place, choice in enumerate(choices)]
+        predictions = [
+            np.sum([pick.share * sharpen(wait(), pick.sharpness, scorer.classes) for pick, wait in picks], axis=0)
+            for picks in waits
+        ]
+        answers = [choice.decision.answer(own, scorer.classes) for choice, own in zip(choices, predictions)]
+        return Scored(splits, np.concatenate(predictions), np.concatenate(answers), truth)
+
+    if not searched.outer:
+        scored = score([final.choice] * len(splits))
+        unsteadiness = _unsteadiness(plan.problem, scored)
+        validated = assess(plan.problem, scored, None, unsteadiness)
+        return Estimate(validated, False, [], {}, _inner_signal(final) < _CHANCE / 10, unsteadiness)
+
+    chosen = [outcome.choice for outcome in searched.outer]
+    scored = score(chosen)
+    leaderboard = []
+    for family in final.by_family:
+        if all(family in outcome.by_family for outcome in searched.outer):
+            alone = score([outcome.by_family[family] for outcome in searched.outer])
+            times = sum(outcome.best_single.family == family for outcome in searched.outer)
+            value, behind = float(alone.measure(scorer).value), scored.gain_over(alone, scorer)
+            is_tie = behind.is_tie(scorer.power * min(scorer.loss(value), scorer.loss(value) - behind.size))
+            trials = min(len(outcome.search.families[family].trials) for outcome in searched.outer)
+            leaderboard.append(Standing(family, value, behind, times, is_tie, trials))
+    leaderboard.sort(key=lambda standing: scorer.loss(standing.score))
+
+    scores = (np.mean([choice.score for choice in chosen]), final.choice.score, scored.measure(scorer).value)
+    unsteadiness = _unsteadiness(plan.problem, scored)
+    adjust = partial(_for_the_final_model, scorer, *map(scorer.loss, scores))
+    validated = assess(plan.problem, scored, adjust, unsteadiness)
+    # One wild early fold can drown the outer evidence. The inner best is the best of many, so its bar is high.
+    has_signal = _signal(scorer, scored, validated.baseline.scored) < _CHANCE or _inner_signal(final) < _CHANCE / 100
+    return Estimate(validated, True, leaderboard, _columns_used(session, searched, parts), has_signal, unsteadiness)
+
+
+def _signal(scorer: Scorer, scored: Scored, baseline: Scored) -> float:
+    """The chance of beating the baseline by this much without any signal."""
+    if not scorer.metric.ranks:
+        return scored.gain_over(baseline, scorer).chance
+    scorer = replace(scorer, name="roc_auc")  # in average precision, even a random order beats a constant
+    measured = scored.measure(scorer)
+    spread = Spread.of(scorer, replace(measured, value=np.array(0.5)), scored.truth)
+    return Gain(float(measured.value) - 0.5, spread.error, spread.units).chance
+
+
+def _inner_signal(final: Outcome) -> float:
+    judge, best = final.search.judge, best_trial(final.search.trials)
+    assert best.predictions is not None
+    splits, answers = judge.study.splits, best.decision.at(best.best).answer(best.predictions, judge.scorer.classes)
+    baseline = next(iter(baselines_for(judge.problem, splits, judge.truth).values()))
+    return _signal(judge.scorer, Scored(splits, best.predictions, answers, judge.truth), baseline.scored)
+
+
+def _for_the_final_model(
+    selector: Scorer, inner: float, final: float, nested: float, scorer: Scorer, value: float, spread: Spread
+) -> Spread:
+    """The outer folds score models trained on fewer rows than the final one, at which the interval aims.
+
+    The outer studies train on one fold fewer than the final study, so the gap between their losses
+    is one step of learning. That gap, and the final study's optimism, also show how unsteady fits are.
+    """
+    scale = scorer.loss(value) * scorer.power / selector.power
+    step, optimism = np.clip(np.array([inner - final, nested - final]) / max(final, 1e-300), -1, 1) * scale
+    error = float(np.linalg.norm([spread.error, step / 2, optimism / 2]))
+    # Under heavy tails, the samples that lack the largest losses also understate the skew.
+    return replace(spread, error=error, skew=2 * spread.skew, better=1.5 * max(0, step))
+
+
+def _used(workspace: Workspace, job: Job, point: int) -> Array | None:
+    return workspace.member(job, point).columns_used()
+
+
+def _columns_used(session: Session, searched: Searched, parts: list[Part]) -> dict[str, int]:
+    def selects(pick: Pick) -> bool:
+        return "features" in pick.params or pick.family == "lasso" or bool(pick.params.get("l1_ratio"))
+
+    picks = [outcome.best_single.picks[0] for outcome in searched.outer]
+    if not any(map(selects, [*picks, searched.final.best_single.picks[0]])):
+        return {}
+    runner, names = session.evaluator.runner, session.plan.data.schema.names
+    waits = [
+        runner.submit(part.training_set.key, _used, Job(pick.trial.candidate, part.training_set), pick.point)
+        if selects(pick)
+        else lambda: None
+        for pick, part in zip(picks, parts)
+    ]
+    counts = np.zeros(len(names), dtype=int)
+    for wait in waits:
+        counts[slice(None) if (used := wait()) is None else used] += 1
+    return {names[index]: int(counts[index]) for index in np.argsort(-counts, kind="stable") if counts[index]}

@@ -1,0 +1,1 @@
+"""Errors, findings, limits, format versions, array helpers and the wording of numbers."""

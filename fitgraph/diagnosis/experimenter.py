@@ -1,0 +1,109 @@
+"""The splits on which the final choice is put to further experiments."""
+
+import time
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..families.spaces.space import Candidate, Space
+from ..scoring.metrics import Measured
+from ..search.choice import Choice, Pick, measure_best
+from ..search.evaluator import Order
+from ..search.nested import Searched
+from ..search.session import Session
+from ..search.trial import Judge, Trial
+from ..splits.schemes import Split
+
+_MOST_SPLITS = 10
+
+
+@dataclass(frozen=True)
+class Bench:
+    session: Session
+    searched: Searched
+    skipped: list[str] = field(default_factory=list)  # the experiments that the time limit left undone
+
+    @property
+    def judge(self) -> Judge:
+        return self.session.judges[-1]
+
+    @property
+    def chosen(self) -> Pick:
+        return self.searched.final.best_single.picks[0]
+
+    @property
+    def shipped(self) -> Choice:
+        return self.searched.final.choice
+
+    @property
+    def _deadline(self) -> float:
+        return self.session.ends - 0.01 * (self.session.plan.settings.time_limit or 0)
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return time.time() > self._deadline
+
+    def space(self, family: str) -> Space:
+        return self.searched.final.search.families[family].space
+
+    def allowance(self, share: float) -> float:
+        """Estimated seconds of fitting that an experiment may take."""
+        search, fits = self.searched.final.search, self.session.fits_each
+        spent = sum(family.spent for family in search.families.values())
+        # A narrow search is cheap, and is where experiments tell most.
+        return share * fits * max(spent, search.budget.total / 2)
+
+    def few_splits(self) -> Judge:
+        """The final study's judge, or one with plain folds where that has very many splits."""
+        plan, study = self.session.plan, self.judge.study
+        if len(study.splits) <= _MOST_SPLITS:
+            return self.judge
+        splits = [study.outer for study in plan.outer[:5] if study.outer] or study.splits[-5:]
+        if plan.settings.validation == "loo":
+            fold = plan.problem.stratifier.deal(study.rows, 5, np.random.default_rng(plan.settings.seed))
+            splits = [Split(study.rows[fold != n], study.rows[fold == n]) for n in range(5)]
+        return self.session.judges_for([replace(study, splits=splits)], "few")[0]
+
+    def within(self, judge: Judge, seconds_each: float, share: float) -> Judge:
+        """The judge with as many of its splits, the last ones first, as the allowance pays for."""
+        count = max(1, int(self.allowance(share) / max(seconds_each, 1e-9)))
+        if count >= len(judge.parts):
+            return judge
+        study = replace(judge.study, splits=judge.study.splits[-count:])
+        return replace(judge, study=study, parts=judge.parts[-count:], label=f"{judge.label} last {count}")
+
+    def run(self, orders: list[Order], experiment: str) -> list[Trial | None]:
+        """The first judge's trial for each order; None if it failed or the time limit passed."""
+        self.session.evaluator.deadline = lambda *_: self._deadline
+        done: list[list[Trial] | None] = [None] * len(orders)
+        if orders and not self.is_out_of_time:
+            done = [trials for _, trials in self.session.evaluator.run(orders, len(orders[0][1][0].parts))]
+        if not all(done):
+            self.skipped.append(experiment)
+        return [trials[0] if trials and not trials[0].error else None for trials in done]
+
+    def rerun(self, picks: list[Pick], judges: list[Judge], experiment: str) -> list[list[Trial | None]]:
+        """For each judge, a trial of each pick's candidate. The final study's own are not fitted again."""
+
+        def is_known(pick: Pick, judge: Judge) -> bool:
+            return judge is self.judge and pick.trial.predictions is not None
+
+        orders: list[Order] = [(p.trial.candidate, [j]) for j in judges for p in picks if not is_known(p, j)]
+        fitted = iter(self.run(orders, experiment))
+        return [[pick.trial if is_known(pick, judge) else next(fitted) for pick in picks] for judge in judges]
+
+
+def measure_average(judge: Judge, picks: list[Pick], trials: list[Trial]) -> Measured:
+    """The picks' average, with each member at the best point of its trial."""
+    if len(trials) == 1:
+        return measure_best(judge, trials[0])
+    averaged = np.tensordot([pick.share for pick in picks], np.array([trial.predictions for trial in trials]), 1)
+    return judge.scorer.measure(averaged, judge.scorer.tune(averaged[None], judge.truth).at(0), judge.truth)
+
+
+def up_to_point(candidate: Candidate, pick: Pick) -> Candidate:
+    """A candidate that would stop early, set instead to go exactly as far as the pick did."""
+    if not candidate.stops_early:
+        return candidate
+    path = {name: [v for v in values if v <= pick.params[name]] for name, values in pick.trial.candidate.path.items()}
+    return replace(candidate, path=path, stops_early=False)

@@ -1,0 +1,1 @@
+"""The values that a family is searched over. A shipped model holds none of this."""

@@ -1,0 +1,227 @@
+"""One study's candidates for one family, and the fixed order in which they start."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice, product
+from math import prod
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from scipy.stats import skew
+
+from ...core import limits
+from ...core.arrays import Array, spaced
+from ...core.errors import InputError
+from ...model.preparation import FREQUENT_LEVELS, ONE_HOT_LEVELS, WORDS
+from ...model.response import log_offset
+from ...tables.dataset import Dataset
+from ..base import Family, Grid, Params, Shape, up_to
+from .requests import LINK, Request
+
+_LISTED = 2000  # larger spaces are sampled, not listed
+_FEATURES = [2, 5, 10, 20, 50, 100, 200, 500, 1000]
+# The skewness from which a log link competes. A log-normal target has it once its spread is a quarter of its size.
+_SKEWED = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A setting that needs fits, and the path that each of its fits scores."""
+
+    family: Family
+    params: Params
+    path: Grid
+    stops_early: bool = False
+    python_bound: bool = False
+    bounded: bool = False  # stays tame outside its training rows
+
+    @property
+    def own_params(self) -> dict[str, Any]:
+        """Those that the family reads, without those that act around its fit."""
+        names = {parameter.name for parameter in self.family.parameters}
+        return {name: value for name, value in self.params.items() if name in names}
+
+    @property
+    def log_link(self) -> bool:
+        return "link" not in self.own_params and self.params.get("link") == "log"
+
+    @cached_property
+    def points(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.path, values)) for values in product(*self.path.values())]
+
+    @cached_property
+    def key(self) -> str:
+        params = [(name, identity(value)) for name, value in self.params.items()]
+        return repr((self.family.name, params, dict(self.path), self.stops_early, self.bounded))
+
+    def at(self, point: int) -> dict[str, Any]:
+        values = {**self.params, **self.points[point]}
+        order = [parameter.name for parameter in self.family.parameters]
+        return {name: values[name] for name in dict.fromkeys([*order, *values]) if name in values}
+
+
+def identity(value: Any) -> str:
+    """Text that differs whenever two settings do; the repr of an estimator may be cut short."""
+    if value is None or isinstance(value, str | int | float):
+        return repr(value)
+    return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
+
+
+def measure_shape(data: Dataset, rows: Array, planned_rows: int) -> Shape:
+    levels = np.array([np.count_nonzero(np.bincount(codes)) for codes in data.inputs.codes[rows].T], dtype=int)
+    many = np.count_nonzero(levels > ONE_HOT_LEVELS)
+    sample = data.inputs.numbers[rows[spaced(len(rows), 500)]]
+    ranges = np.fmax.reduce(sample, axis=0) - np.fmin.reduce(sample, axis=0)
+    ranges = ranges[ranges > 0]
+    flags = levels[(levels > 2) & (levels <= ONE_HOT_LEVELS)].sum() + many * FREQUENT_LEVELS
+    y = data.y[rows]
+    has_logarithm = not data.classes and y.min() >= 0 and y.max() > y.min()
+    may_grow = data.times is not None and y.min() > 0  # by a steady share, which a logarithm makes a straight line
+    return Shape(
+        rows=planned_rows,
+        columns=len(data.schema.columns),
+        quantities=int(sample.shape[1] + np.count_nonzero(levels == 2) + many * max(1, data.classes - 1)),
+        flags=int(flags + WORDS * len(data.inputs.words)),
+        classes=data.classes,
+        target_spread=float(y.std()),
+        one_unit=len(ranges) >= 16 and bool(ranges.max() <= 3 * np.median(ranges)),
+        log_spread=float(np.log(y + log_offset(y)).std()) if has_logarithm else None,
+        suits_log=bool(has_logarithm and (may_grow or skew((y - y.min()) / np.ptp(y)) > _SKEWED)),
+    )
+
+
+class Space:
+    def __init__(self, request: Request, shape: Shape, seed: int) -> None:
+        self.request, self.family, self.shape, self.seed = request, request.family, shape, seed
+        self.parameters, self.promise = request.parameters, self.family.promise(shape)
+        defaults = dict(self.family.defaults(shape, {}))
+        if request.customised:
+            defaults |= {name: [value] for name, value in self.family.plain_values.items()}
+        else:
+            if shape.columns > max(30, shape.rows / 2):
+                defaults["features"] = [*up_to(_FEATURES, shape.columns / 2), shape.columns]
+            if shape.suits_log:
+                defaults["link"] = list(LINK.choices)
+        values = {**defaults, **request.given}
+        if "features" in values:
+            values["features"] = sorted({min(kept, shape.columns) for kept in values["features"]})
+        self.grid = {name: self._ordered(name, v) for name, v in values.items() if not self.parameters[name].on_path}
+
+    def _ordered(self, name: str, values: Any) -> list[Any]:
+        parameter = self.parameters[name]
+        if parameter.choices or parameter.unchecked:
+            return list(values)
+        return sorted(values, reverse=parameter.on_path and parameter.simpler == "high")
+
+    def candidate(self, params: Params) -> Candidate:
+        params = self.family.relevant({name: params[name] for name in self.grid})
+        if "link" not in self.request.given and params.get("link") == LINK.plain:
+            # Left unsaid, so that studies share this fit whether or not their own rows are skewed.
+            params = {name: value for name, value in params.items() if name != "link"}
+        path = self.path(params)
+        # A list that the user wrote is scored in full.
+        open_ended = all(name in self.request.ranged or name not in self.request.given for name in path)
+        python_bound = self.family.is_python_bound(self._shape_for(params), params)
+        stops_early = bool(self.family.patience) and open_ended
+        return Candidate(self.family, params, path, stops_early, python_bound, self.request.bounded)
+
+    def path(self, params: Params) -> Grid:
+        values = {**self.defaults(params), **self.request.given}
+        return {p.name: self._ordered(p.name, values[p.name]) for p in self.family.parameters if p.on_path}
+
+    def defaults(self, params: Params) -> Grid:
+        """The family's default values, for the target as a fit with these settings sees it."""
+        if params.get("link") == "log" and self.shape.log_spread:
+            return self.family.defaults(replace(self.shape, target_spread=self.shape.log_spread), params)
+        return self.family.defaults(self.shape, params)
+
+    @property
+    def links(self) -> list[str]:
+        """The links that compete, where there is more than one."""
+        links = self.grid.get("link", []) if self.parameters.get("link") is LINK else []
+        return links if len(links) > 1 else []
+
+    def complete(self, params: Params) -> dict[str, Any]:
+        """The point of the grid nearest to `params`, with plain values for what they leave out."""
+
+        def nearest(name: str, values: list[Any]) -> Any:
+            wanted = params.get(name, self.shape.columns if name == "features" else self.parameters[name].plain)
+            if wanted is None or self.parameters[name].choices or self.parameters[name].unchecked:
+                return wanted if name in params and any(wanted is v or wanted == v for v in values) else values[0]
+            return min(values, key=lambda value: abs(np.log1p(value) - np.log1p(wanted)))
+
+        return {name: nearest(name, values) for name, values in self.grid.items()}
+
+    @cached_property
+    def size(self) -> int:
+        size = prod(map(len, self.grid.values()))
+        return sum(1 for _ in self.in_order()) if 1 < size <= 200 else size
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether the user wrote out every value."""
+        given, ranged = self.request.given, self.request.ranged
+        return all(len(v) == 1 or (name in given and name not in ranged) for name, v in self.grid.items())
+
+    def in_order(self) -> Iterator[Candidate]:
+        """Every candidate once, in an order fixed without looking at any score."""
+        seen = set()
+        for params in self._settings():
+            if (candidate := self.candidate(params)).key not in seen:
+                seen.add(candidate.key)
+                yield candidate
+
+    def _settings(self) -> Iterator[Params]:
+        starters = [self.complete(params) for params in self.family.starters(self.shape) or [{}]]
+        if "features" in self.grid:
+            starters.insert(1, self.complete({**starters[0], "features": 20}))
+        for starter in starters:
+            yield from [starter | {"link": link} for link in self.links] or [starter]
+        random, sizes = np.random.default_rng(self.seed), [len(values) for values in self.grid.values()]
+        if prod(sizes) <= _LISTED:
+            listed = list(product(*map(range, sizes)))
+            picks: Any = (listed[index] for index in random.permutation(len(listed)))
+        else:
+            picks = (random.integers(sizes) for _ in range(20 * _LISTED))
+        for pick in picks:
+            yield {name: values[index] for (name, values), index in zip(self.grid.items(), pick)}
+
+    def first(self, most: int) -> list[Candidate]:
+        return list(islice(self.in_order(), most))
+
+    def _shape_for(self, params: Params) -> Shape:
+        share = params.get("features", self.shape.columns) / self.shape.columns
+        if share == 1:
+            return self.shape
+        return replace(
+            self.shape, quantities=round(self.shape.quantities * share), flags=round(self.shape.flags * share)
+        )
+
+    def seconds(self, candidate: Candidate) -> float:
+        shape = self._shape_for(candidate.params)
+        shape = replace(shape, rows=shape.rows * 2) if candidate.params.get("noise") else shape
+        return self.family.seconds(shape, candidate.params, candidate.path)
+
+    def _width(self, candidate: Candidate) -> int:
+        return self.family.expanded_width(self._shape_for(candidate.params), candidate.params)
+
+    def fits_in_memory(self, candidate: Candidate, rows: int) -> bool:
+        width = self._width(candidate)
+        return width * rows <= limits.EXPANDED_CELLS and width <= max(self.shape.width, limits.EXPANDED_COLUMNS)
+
+    def refuse_if_too_large(self, rows: int) -> None:
+        ordered = {name for name in self.grid if not self.parameters[name].unchecked}
+        largest = self.candidate({n: v[-1] if n in ordered else v[0] for n, v in self.grid.items()})
+        limits.refuse_above(
+            limits.PATH_POINTS, len(largest.points), f"path points for {self.family.name}", "list fewer"
+        )
+        if not self.fits_in_memory(largest, rows):
+            width = self._width(largest)
+            setting = "".join(f" with {n} {v}" for n, v in largest.params.items() if n in ("degree", "width"))
+            raise InputError(
+                f"{self.family.name}{setting} would turn {self.shape.columns:,} columns into {width:,}, on "
+                f"{rows:,} rows, which will not fit in memory; lower it, or use fewer columns."
+            )

@@ -1,0 +1,1 @@
+"""Runs fits, and shares them."""

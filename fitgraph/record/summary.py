@@ -1,0 +1,196 @@
+"""result.json. docs/results.md describes each key."""
+
+import platform
+from collections.abc import Mapping
+from dataclasses import asdict
+from functools import cache
+from importlib.metadata import version
+from math import isfinite
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from ..assessment.baseline import CONSTANT, LAST_VALUE
+from ..assessment.estimate import Assessment
+from ..core.errors import listing
+from ..core.findings import gravest_first
+from ..core.formats import refuse_newer
+from ..diagnosis.verdict import Diagnosis
+from ..model.estimator import Model
+from ..search.choice import Choice
+from ..settings.definition import plain
+from ..tables.spreadsheet import guard_findings
+
+if TYPE_CHECKING:
+    from ..api.result import Result
+
+FORMAT = 2
+
+
+@cache
+def versions() -> dict[str, str]:
+    names = ("fitgraph", "scikit-learn", "lightgbm", "optuna", "numpy", "pandas")
+    return {"python": platform.python_version(), **{name: version(name) for name in names}}
+
+
+def record_of(result: "Result") -> dict[str, Any]:
+    plan, searched, estimate, test = result.plan, result.searched, result.estimate, result.test
+    scorer, labels, final = plan.problem.scorer, plan.data.target.labels, searched.final
+    nested = estimate.validated if estimate.is_nested else None
+    parts = {"nested": nested, "test": test}
+
+    def score(part: Assessment | None, metric: str) -> dict[str, float] | None:
+        return asdict(part.intervals[metric]) if part and metric in part.intervals else None
+
+    def baseline(title: str) -> dict[str, float | None]:
+        found = {name: part and part.baselines.get(title) for name, part in parts.items()}
+        return {name: one.score if one else None for name, one in found.items()}
+
+    copied = [pd.Series(cells) for cells in (plan.data.ids, labels) if cells is not None]
+    guarded = guard_findings(copied, "predictions.csv", "fitgraph predict writes them exactly to .parquet or .jsonl")
+    headline, tested = score(nested, scorer.name), score(test, scorer.name)
+    findings = gravest_first(
+        [*plan.findings, *searched.findings, *result.diagnosis.findings, *result.history, *guarded]
+    )
+    record = {
+        "format": FORMAT,
+        "task": plan.data.target.task,
+        "target": plan.data.target.name,
+        "classes": None if labels is None else sorted(labels.tolist()),
+        "positive": labels.tolist()[1] if labels is not None and len(labels) == 2 else None,
+        "metric": scorer.name,
+        "run_id": result.run_id,
+        "rows": {"development": len(plan.development), "test": len(plan.test)},
+        "question": _question(result),
+        "group": plan.data.roles.single.get("group") or list(plan.data.roles.subjects) or None,
+        "time": plan.data.roles.single.get("time"),
+        "horizon": _horizon(result),
+        "refit": "all" if plan.refits_all else "development",
+        "selected": _choice(final.choice),
+        "best_single": _choice(final.best_single),
+        "inner_best": min(final.choice.score, *(t.score for t in final.search.trials if not t.error), key=scorer.loss),
+        "nested": headline,
+        "test": tested and tested | {"looks": result.looks},
+        "baseline": baseline(estimate.validated.baseline.title),
+        "baseline_is": estimate.validated.baseline.title,
+        "constant": baseline(CONSTANT),
+        "last_value": baseline(LAST_VALUE),
+        "beats_baseline": estimate.has_signal,
+        "metrics": {other.name: {n: score(part, other.name) for n, part in parts.items()} for other in scorer.suited()},
+        "leaderboard": [
+            {
+                "family": standing.family,
+                "nested": standing.score,
+                "behind": standing.behind.size,
+                "margin": standing.behind.margin,
+                "tie": standing.is_tie,
+                "trials": standing.trials,
+                "chosen": standing.chosen,
+            }
+            for standing in estimate.leaderboard
+        ],
+        "outer_choices": [_choice(outcome.choice) for outcome in searched.outer],
+        "columns_kept": estimate.columns_used,
+        "trials": sum(len(outcome.search.trials) for outcome in searched.outcomes),
+        "diagnosis": _diagnosis(result.diagnosis),
+        "findings": [asdict(finding) for finding in findings],
+        "columns": plan.data.kinds,
+        "inputs": plan.input_scales,
+        "model_holds": _held_by(result.model),
+        "champion": result.champion,
+        "fingerprint": plan.data.fingerprint,
+        "versions": versions(),
+    }
+    record["optimism"] = headline and scorer.loss(headline["estimate"]) - scorer.loss(record["inner_best"])
+    return dict(_finite(plain(record)))
+
+
+def upgraded(record: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A stored record in today's format. What format 1 did not hold is None."""
+    refuse_newer(record["format"], FORMAT, "The result")
+    record = {"model_holds": None, **record}
+    if record["format"] == FORMAT:
+        return record
+    # Format 1 kept a leak among the inputs.
+    findings = [one | {"code": "leak_kept"} if one["code"] == "leak" else one for one in record["findings"]]
+    return {
+        **record,
+        **dict.fromkeys(["group", "time", "horizon", "beats_baseline", "inputs"]),
+        "format": FORMAT,
+        "baseline_is": CONSTANT,
+        "constant": record["baseline"],
+        "leaderboard": [standing | {"trials": None} for standing in record["leaderboard"]],
+        "findings": findings,
+    }
+
+
+def _held_by(model: Model) -> dict[str, Any]:
+    """What of the table travels with the model, beyond summaries of its columns."""
+    rows = [getattr(member.predictor, "rows_held", 0) for member in model.members_]
+    return {
+        "training_rows": max(rows),
+        "levels_of": [column.name for column in model.schema_.columns if column.levels],
+        "own_estimator": any(member["estimator"] is not None for member in model.recipe["members"]),
+    }
+
+
+def _choice(choice: Choice) -> dict[str, Any]:
+    members = [{"family": pick.family, "params": pick.params, "share": pick.share} for pick in choice.picks]
+    described = {"params": members[0]["params"]} if len(members) == 1 else {"params": {}, "members": members}
+    rule = {name: value for name in ("threshold", "shift") if (value := getattr(choice.decision, name)) is not None}
+    return {"family": choice.family, **described, **rule}
+
+
+def _diagnosis(diagnosis: Diagnosis) -> dict[str, Any] | None:
+    if diagnosis.verdict is None:
+        return None
+    return {
+        "verdict": diagnosis.verdict,
+        "evidence": diagnosis.evidence,
+        "advice": [asdict(advice) for advice in diagnosis.advice],
+        "will_not_help": [{"code": advice.code, "message": advice.message} for advice in diagnosis.will_not_help],
+        "forecast": diagnosis.forecast and {"rows": diagnosis.forecast.rows, **asdict(diagnosis.forecast.score)},
+        "importance": diagnosis.importance,
+    }
+
+
+def _question(result: "Result") -> str:
+    roles, settings, gap = result.plan.data.roles, result.plan.settings, result.plan.settings.gap
+    rows = "later rows" + (f", at least {gap} ahead," if gap else "") if "time" in roles.single else "rows"
+    if "group" in roles.single:
+        return f"{rows} from unseen values of {roles.single['group']}"
+    if roles.subjects:
+        return f"{rows} from unseen subjects, told apart by {listing(roles.subjects, 4)}"
+    if any(finding.code == "group_found" for finding in result.plan.findings):
+        return f"{rows} from unseen subjects"
+    if "time" in roles.single:
+        return f"{rows} from the same sources"
+    same = [what for what, role in (("subjects", settings.group), ("period", settings.time)) if role is False]
+    return f"more rows from the same {' and '.join(same)}" if same else "new rows like these"
+
+
+def _horizon(result: "Result") -> dict[str, Any] | None:
+    """How long after its last training row a model was scored, in seconds or in the time column's units."""
+    problem = result.plan.problem
+    if (timeline := problem.timeline) is None:
+        return None
+
+    def longest(part: Assessment | None) -> float | None:
+        splits = part.scored.splits if part else []
+        return max((timeline.times[s.scored].max() - timeline.times[s.train].max() for s in splits), default=None)
+
+    return {
+        "unit": "seconds" if problem.data.time_is_date else problem.data.roles.single["time"],
+        "lead": problem.history.lead if problem.history else timeline.gap or None,
+        "folds": longest(result.estimate.validated),
+        "test": longest(result.test),
+    }
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not isfinite(value) else value

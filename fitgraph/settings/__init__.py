@@ -1,0 +1,1 @@
+"""Every setting, its file and its secrets."""

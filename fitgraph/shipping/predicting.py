@@ -1,0 +1,91 @@
+"""Predictions for a new table, which is read the way that the training table was."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import InputError, listing
+from ..core.findings import Finding
+from ..model.columns import as_keys
+from ..model.frames import match_columns
+from ..settings.definition import Settings
+from ..tables.kinds import ColumnReader
+from ..tables.read import Table, is_part_of_data, read_table
+from ..tables.spreadsheet import guard_findings, write_csv
+
+_WRITERS = (".csv", ".tsv", ".parquet", ".jsonl")
+
+
+def predict_table(model: Any, settings: Settings) -> tuple[pd.DataFrame, list[Finding]]:
+    """A row for each row of the data, in its order."""
+    schema, id_column = model.schema_, model.recipe["id"]
+    keys = [id_column] if id_column else []
+    table = read_table(settings, schema.names, keys=keys)
+    is_numbered = all(map(str.isdecimal, model.recipe["offered"]))
+    if is_numbered and table.separator and not match_columns(schema.names, table.frame.columns):
+        # A few rows of words do not show that the first is no header.
+        table = read_table(settings.model_copy(update={"header": settings.header or False}), schema.names, keys=keys)
+    if not table.has_header:
+        table = _by_position(table, model.recipe["offered"])
+    found = match_columns([*schema.names, *filter(None, [id_column])], table.frame.columns)
+    if missing := [name for name in schema.names if name not in found]:
+        raise InputError(f"The model needs {listing(missing)}, which {table.source} lacks.")
+
+    findings, values, reader = list(table.findings), [], ColumnReader(table, settings)
+    for column in schema.columns:
+        if column.kind in ("category", "text"):
+            values.append(column.read(table.frame[found[column.name]]))
+            if column.kind == "category" and (unseen := np.count_nonzero(values[-1] < 0)):
+                findings.append(
+                    Finding("unseen_levels", f"{unseen:,} row(s) have a {column.name!r} that is new to the model.")
+                )
+            continue
+        reading = reader.read(found[column.name], column.kind, known=column)
+        if reading.findings and np.isnan(reading.values).all():
+            raise InputError(f"Column {column.name!r} of {table.source} holds no {column.kind} at all.")
+        findings += reading.findings
+        values.append(reading.values)
+    raw = model.raw(schema.assemble(values, [table.frame[found[name]] for name in schema.names]))
+    predictions = pd.DataFrame({"prediction": model.answers(raw), **model.probability_columns(raw)})
+    if id_column in found:
+        predictions.insert(0, id_column, as_keys(table.frame[found[id_column]]), allow_duplicates=True)
+    return predictions, findings
+
+
+def _by_position(table: Table, offered: list[str]) -> Table:
+    """A file with no header has the columns of a training file that had none, with the target's or without it."""
+    width = table.frame.shape[1]
+    if not all(map(str.isdecimal, offered)):
+        raise InputError(f"The first row of {table.source} holds no names, and the model needs {listing(offered)}.")
+    if width not in (len(offered), len(offered) + 1):
+        raise InputError(f"{table.source} has {width} columns and no header, where the model expects {len(offered)}.")
+    return replace(table, frame=table.frame.set_axis(offered, axis=1)) if width == len(offered) else table
+
+
+def check_output(path: Path, data: str | None) -> None:
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"--out must end in one of {listing(_WRITERS)}.")
+    if path.is_dir() or is_part_of_data(path, data):
+        raise InputError(f"--out {path} is a folder or the data itself; choose another file.")
+
+
+def write_predictions(predictions: pd.DataFrame, path: Path) -> list[Finding]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Always the same name, so that the next attempt takes over what a kill leaves.
+    draft, suffix = path.with_name(f".{path.name}.fitgraph-draft"), path.suffix.lower()
+    try:
+        if suffix == ".parquet":
+            predictions.to_parquet(draft)
+        elif suffix == ".jsonl":
+            predictions.to_json(draft, orient="records", lines=True, double_precision=15, date_format="iso")
+        else:
+            write_csv(predictions, draft, "\t" if suffix == ".tsv" else ",")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    if suffix in (".parquet", ".jsonl"):
+        return []
+    return guard_findings([cells for _, cells in predictions.items()], path.name, "A .parquet or .jsonl file is exact")
