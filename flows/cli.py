@@ -98,7 +98,7 @@ def _restore(parsed: Namespace) -> None:
     from ..tasks.tracker import Tracker
 
     tracker = Tracker()
-    if not (restored := tracker.persist(lambda: tracker.restore(parsed.experiment))):
+    if not (restored := tracker.retry(lambda: tracker.restore(parsed.experiment))):
         raise InputError(f"There is no deleted MLflow experiment {parsed.experiment!r}; check the name.")
     print(f"Restored {listing(restored)}.")
 

@@ -11,7 +11,7 @@ from ..core.errors import InputError
 from ..record.summary import upgraded
 from ..settings.definition import make_settings
 from ..settings.file import read_settings_file
-from ..shipping.saved_model import load_model, save_plain_model
+from ..shipping.saved_model import load_model, save_pickled_model
 from .ledgers import read_ledger
 from .registry import download_version
 from .scratch import scratch
@@ -28,7 +28,7 @@ def add_selection(result: Result, files: Path, model: Path) -> None:
     for name in _RECORDS:
         shutil.copyfile(files / name, selection / name)
     if result.plan.refits_all:
-        save_plain_model(result.models.tested, selection / _DEVELOPMENT_MODEL)
+        save_pickled_model(result.models.tested, selection / _DEVELOPMENT_MODEL)
 
 
 def version_tags(result: Result, ledger_run: str) -> dict[str, str]:

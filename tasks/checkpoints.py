@@ -17,7 +17,6 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ..core import errors
-from ..families.own import Own
 from ..families.spaces.requests import imported
 from ..families.spaces.space import identity
 from ..planning.problem import Problem
@@ -37,7 +36,7 @@ def _own_code() -> bytes:
 def _users_code(problem: Problem) -> Iterator[bytes]:
     augment = problem.settings.augment
     function = imported(augment.function) if augment else None
-    own = [request.family for request in problem.requests if isinstance(request.family, Own)]
+    own = [request.family for request in problem.requests if request.family.estimator is not None]
     modules = {name for family in own for name in family.requirements()}
     yield identity([function, *(family.estimator for family in own)]).encode()
     for name in sorted(modules | {getattr(function, "__module__", "builtins")}):

@@ -20,7 +20,7 @@ _DEFAULTS = {
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_LOGGING_LEVEL": "ERROR",
-    # MLflow would repeat a request blindly, and might log it twice. `Tracker.persist` retries instead.
+    # MLflow would repeat a request blindly, and might log it twice. `Tracker.retry` retries instead.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
     "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120",
     # Settings can name code to run, so no web page may call a server that Prefect starts by itself on our database.

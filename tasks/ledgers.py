@@ -72,4 +72,4 @@ def split_by_ledger(
         tracker.log(run, tags={"fitgraph.generation": generation, **_COMPLETE})
         return str(run.info.run_id)
 
-    return plan, StoredLedger(tracker.persist(save), generation, ledger)
+    return plan, StoredLedger(tracker.retry(save), generation, ledger)

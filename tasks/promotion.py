@@ -74,11 +74,11 @@ def _decide(run: Run, result: Result, model: Any) -> tuple[bool, str]:
 
 def promote_by_hand(name: str, number: str, pin: bool) -> str:
     tracker = Tracker()
-    version = tracker.persist(lambda: find_version(tracker, name, number))
-    source = tracker.persist(lambda: tracker.client.get_model_version_download_uri(name, version.version))
-    if not tracker.persist(lambda: tracker.files(source).list_artifacts("")):
+    version = tracker.retry(lambda: find_version(tracker, name, number))
+    source = tracker.retry(lambda: tracker.client.get_model_version_download_uri(name, version.version))
+    if not tracker.retry(lambda: tracker.files(source).list_artifacts("")):
         raise InputError(f"The files of version {version.version} of {name} are gone; promote another version.")
-    run = tracker.persist(lambda: tracker.find_run(version.run_id))
+    run = tracker.retry(lambda: tracker.find_run(version.run_id))
 
     def promote() -> None:
         tracker.client.set_registered_model_tag(name, PINNED, str(pin).lower())
@@ -86,8 +86,8 @@ def promote_by_hand(name: str, number: str, pin: bool) -> str:
         if run and run.info.lifecycle_stage == "active":
             tracker.log(run, tags={BY_HAND: int(run.data.tags.get(BY_HAND, 0)) + 1})
 
-    tracker.persist(promote)
+    tracker.retry(promote)
     held = "It is pinned: runs will not move it." if pin else "A later run may replace it."
-    if not pin and isinstance(why := tracker.persist(lambda: load_champion(tracker, version)), str):
+    if not pin and isinstance(why := tracker.retry(lambda: load_champion(tracker, version)), str):
         held = f"Runs will not replace it, as {why}."
     return f"Version {version.version} is now the champion of {name}. {held}"

@@ -18,17 +18,17 @@ def prune(name: str, keep_last: int) -> str:
     if keep_last < 1:
         raise InputError("--keep-last must be 1 or more.")
     tracker = Tracker()
-    if "/" in name or not tracker.persist(lambda: tracker.client.get_experiment_by_name(name)):
+    if "/" in name or not tracker.retry(lambda: tracker.client.get_experiment_by_name(name)):
         raise InputError(f"fitgraph has no runs under the name {name!r}; check it.")
     with lock_of("run", name):
         began = time.time() * 1000
         experiment, trials_experiment = tracker.experiment(name), tracker.experiment(f"{name}/trials")
-        every_run = tracker.persist(lambda: list(tracker.runs([experiment], {}, deleted_too=True)))
+        every_run = tracker.retry(lambda: list(tracker.runs([experiment], {}, deleted_too=True)))
         runs = [run for run in every_run if "fitgraph.token" in run.data.tags]
-        kept = tracker.persist(lambda: _to_keep(tracker, name, runs, keep_last))
+        kept = tracker.retry(lambda: _to_keep(tracker, name, runs, keep_last))
         old = [run for run in runs if run.info.run_id not in kept]
         for run in old:
-            tracker.persist(partial(_empty, tracker, name, run))
+            tracker.retry(partial(_empty, tracker, name, run))
 
         def is_old(trial: Any) -> bool:
             owner = trial.data.tags.get("fitgraph.run_id")
@@ -38,13 +38,13 @@ def prune(name: str, keep_last: int) -> str:
             trials = tracker.runs([trials_experiment], {}, deleted_too=bool(tracker.file))
             return [trial.info.run_id for trial in trials if is_old(trial)]
 
-        trials = tracker.persist(old_trials)
+        trials = tracker.retry(old_trials)
         done = f"Pruned {len(old):,} run(s) and {len(trials):,} trial(s) of {name}, and kept {len(kept):,} run(s)."
         if tracker.file:
             local_store.erase_runs(tracker.file, [*trials, *(run.info.run_id for run in old)])
             return done
         for run_id in [*trials, *(run.info.run_id for run in old if run.info.lifecycle_stage == "active")]:
-            tracker.persist(partial(tracker.client.delete_run, run_id))
+            tracker.retry(partial(tracker.client.delete_run, run_id))
         return f"{done} Their files are gone; mlflow gc on the server also frees their rows."
 
 

@@ -39,19 +39,19 @@ def publish_result(run: Run, result: Result, out: Path | None) -> dict[str, Any]
         # MLflow keeps the model once, as a logged model. runs:/ID/model still leads to it.
         model = shutil.copytree(files / "model", temporary / "model")
         for path in (path for path in files.iterdir() if path.name != "model"):
-            tracker.persist(partial(tracker.client.log_artifact, run.id, str(path)))
+            tracker.retry(partial(tracker.client.log_artifact, run.id, str(path)))
         if run.ledger:
             add_selection(result, files, model)
-        model_id = tracker.persist(lambda: _log_model(run, model))
+        model_id = tracker.retry(lambda: _log_model(run, model))
         if run.ledger:
-            result.champion = tracker.persist(lambda: register(run, result, model_id))
+            result.champion = tracker.retry(lambda: register(run, result, model_id))
             for path in write_record(result, files):
-                tracker.persist(partial(tracker.client.log_artifact, run.id, str(path)))
+                tracker.retry(partial(tracker.client.log_artifact, run.id, str(path)))
             if out:
                 install(files, out, run.settings.data)
     record = result.to_dict()
     note = summary_markdown(record) + "  \n" + _links(run, trials, model_id)
-    tracker.persist(lambda: _log_summary(run, record, note))
+    tracker.retry(lambda: _log_summary(run, record, note))
     create_markdown_artifact(note, description="fitgraph summary")
     return record | {"link": tracker.link(f"experiments/{run.experiment}/runs/{run.id}")}
 

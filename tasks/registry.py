@@ -35,10 +35,10 @@ def load_registered(uri: str, with_todays_code: bool = False) -> Any:
     """The model at models:/NAME@ALIAS or models:/NAME/VERSION."""
     name, _, number = uri.removeprefix("models:/").replace("@", "/").rpartition("/")
     tracker = Tracker()
-    version = tracker.persist(lambda: find_version(tracker, name, number))
+    version = tracker.retry(lambda: find_version(tracker, name, number))
     with scratch() as folder:
         try:
-            return load_model(tracker.persist(lambda: download_version(tracker, version, folder)), with_todays_code)
+            return load_model(tracker.retry(lambda: download_version(tracker, version, folder)), with_todays_code)
         except DamagedError as error:
             raise InputError(
                 f"Version {version.version} of {name} cannot be loaded ({error}); restore it, or use another version."

@@ -63,7 +63,7 @@ class Run:
             return next((run.data.tags.get("fitgraph.key") for run in earlier), None)
 
         self.key = work_key(problem)
-        if self.tracker.persist(last_key) != self.key:
+        if self.tracker.retry(last_key) != self.key:
             return False
         self.outcome = "skipped"
         self._open({"mlflow.note.content": "**Skipped:** the data, settings and code are unchanged."})
@@ -101,15 +101,15 @@ class Run:
             self.mlflow = found or tracker.client.create_run(self.experiment, None, named, runtime.flow_run.name)
             tracker.log(self.mlflow, tags=tags)
 
-        tracker.persist(find_or_create)
+        tracker.retry(find_or_create)
 
     def count_look(self, plan: Plan) -> None:
         if len(plan.test):
             generation = self.ledger.generation if self.ledger else None
-            self.looks = self.tracker.persist(lambda: count_look(self.tracker, self.mlflow, plan, generation))
+            self.looks = self.tracker.retry(lambda: count_look(self.tracker, self.mlflow, plan, generation))
 
     def finish(self) -> None:
-        self.tracker.persist(lambda: self._end("FINISHED", {"fitgraph.outcome": self.outcome}))
+        self.tracker.retry(lambda: self._end("FINISHED", {"fitgraph.outcome": self.outcome}))
 
     def fail(self, error: BaseException) -> None:
         stopped = not isinstance(error, Exception)
@@ -172,7 +172,7 @@ def tracked(settings: Settings) -> Iterator[Run]:
             run.tracker.refuse_an_old_server(run.experiment)
             run.tracker.experiment(f"{run.name}/trials")  # if it is deleted, say so now and not after the search
             with FileLock(home() / _SWEEPING):
-                run.tracker.persist(lambda: _close_abandoned(run.tracker))
+                run.tracker.retry(lambda: _close_abandoned(run.tracker))
             yield run
             run.finish()
             finished = True

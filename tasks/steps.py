@@ -7,13 +7,14 @@ from typing import Any
 
 from ..api.result import Result
 from ..assessment.estimate import Assessment, Estimate, nested_estimate
+from ..assessment.held_out import score_test_rows
 from ..diagnosis import verdict
 from ..model.estimator import Model
 from ..planning.plan import Plan, make_plan, read_problem
 from ..planning.problem import Problem
 from ..search.nested import nested_search
 from ..search.session import Session, open_session
-from ..shipping.refitting import refit_choice, score_test_rows
+from ..shipping.refitting import refit_choice
 from .ledgers import latest_ledger, split_by_ledger
 from .promotion import check_registry
 from .publishing import publish_result
@@ -28,7 +29,7 @@ checked_plan: ContextVar[Plan | None] = ContextVar("checked_plan", default=None)
 def read(run: Run, renew_test: bool) -> Problem:
     """Reads the table, types its columns and finds their roles. A named run keeps those of its ledger."""
     if run.settings.is_named:
-        run.ledger = run.tracker.persist(lambda: latest_ledger(run.tracker, run.name, renew_test))
+        run.ledger = run.tracker.retry(lambda: latest_ledger(run.tracker, run.name, renew_test))
     terms = run.ledger.ledger.terms if run.ledger and run.ledger.ledger and not renew_test else None
     if (plan := checked_plan.get()) and terms in (None, plan.problem.terms):
         return plan.problem
@@ -41,7 +42,7 @@ def split(run: Run, problem: Problem, renew_test: bool) -> Plan:
     if problem.settings.is_named:
         had_ledger = run.ledger is not None
         plan, run.ledger = split_by_ledger(run.tracker, run.name, problem, run.ledger, renew_test)
-        run.tracker.persist(lambda: check_registry(run, had_ledger))
+        run.tracker.retry(lambda: check_registry(run, had_ledger))
     else:
         plan = checked_plan.get() or make_plan(problem)
     run.begin(plan)

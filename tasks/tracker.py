@@ -83,7 +83,7 @@ class Tracker:
             remedy = "back it up, and run mlflow db upgrade with its URL"
         return ServiceError(f"MLflow at {public_address(self.uri)} {what} ({cause}); {remedy}.")
 
-    def persist(self, work: Callable[[], T]) -> T:
+    def retry(self, work: Callable[[], T]) -> T:
         """Repeats `work` through an outage. It must look for what an earlier attempt left."""
         give_up, pause = time.monotonic() + _PATIENCE_SECONDS, _FIRST_PAUSE
         while True:
@@ -116,7 +116,7 @@ class Tracker:
                 raise InputError(f"The MLflow experiment {name!r} is deleted; bring it back with: {restore}")
             return str(found.experiment_id)
 
-        return self.persist(find_or_create)
+        return self.retry(find_or_create)
 
     def _artifact_location(self) -> str | None:
         if self.is_shared_database:
@@ -146,7 +146,7 @@ class Tracker:
                 raise ServiceError(f"The server at {address} is older than MLflow 3; upgrade it.") from None
 
         if not self.is_local:
-            self.persist(ask)
+            self.retry(ask)
 
     def experiments(self) -> list[str]:
         """The ids of all experiments, deleted ones too."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..api.result import Result
 from ..search.trial import Trial
-from ..settings.definition import plain
+from ..settings.definition import as_json
 from .run import Run
 from .step import progress
 
@@ -15,7 +15,9 @@ from .step import progress
 def log_trials(run: Run, result: Result) -> str:
     """Logs those that an earlier attempt has not, and returns the experiment's id."""
     tracker, experiment = run.tracker, run.tracker.experiment(f"{run.name}/trials")
-    trials = [(str(o.search.judge.study.name), trial) for o in result.searched.outcomes for trial in o.search.trials]
+    trials = [
+        (str(o.search.validator.study.name), trial) for o in result.searched.outcomes for trial in o.search.trials
+    ]
 
     def log_missing() -> None:
         logged = {
@@ -40,11 +42,11 @@ def log_trials(run: Run, result: Result) -> str:
                 experiment, None, tags, f"{family} {study}/{trial.number}"
             )
             params = trial.candidate.params if trial.error else trial.candidate.at(trial.best)
-            described = plain(params) | {"study": study, "family": family}
+            described = as_json(params) | {"study": study, "family": family}
             tracker.log(entry, _metrics(trial), {k: v for k, v in described.items() if k not in entry.data.params})
             tracker.client.set_terminated(entry.info.run_id, "FAILED" if trial.error else "FINISHED")
 
-    tracker.persist(log_missing)
+    tracker.retry(log_missing)
     return experiment
 
 

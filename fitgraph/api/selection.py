@@ -4,13 +4,14 @@ import os
 from typing import Any
 
 from ..assessment.estimate import nested_estimate
+from ..assessment.held_out import score_test_rows
 from ..core.errors import InputError
 from ..diagnosis.verdict import diagnose
 from ..planning.plan import Plan, make_plan, read_problem
 from ..search.nested import nested_search
 from ..search.session import open_session
 from ..settings.definition import make_settings
-from ..shipping.refitting import refit_choice, score_test_rows
+from ..shipping.refitting import refit_choice
 from .result import Result
 
 

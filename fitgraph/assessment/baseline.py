@@ -1,13 +1,16 @@
 """What a model has to beat."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ..core.arrays import Array
-from ..planning.problem import Problem
-from ..search.trial import truth_of
+from ..planning.problem import Problem, truth_of
+from ..scoring.metrics import Truth
 from ..splits.schemes import Split
+from .predictions import Predictions
 
-CONSTANT, LAST_VALUE = "the best constant", "the last known value"
+BEST_CONSTANT, LAST_VALUE = "the best constant", "the last known value"
 
 
 def constant_predictions(problem: Problem, splits: list[Split]) -> tuple[Array, Array]:
@@ -35,3 +38,24 @@ def naive_forecasts(problem: Problem, splits: list[Split]) -> dict[str, Array]:
     seasons = {LAST_VALUE: None, **history.seasons}
     forecasts = {name: history.forecast(splits, season) for name, season in seasons.items()}
     return {name: values for name, values in forecasts.items() if not np.isnan(values).any()}
+
+
+@dataclass(frozen=True)
+class Baseline:
+    title: str
+    scored: Predictions
+    score: float
+
+
+def baselines_for(problem: Problem, splits: list[Split], truth: Truth) -> dict[str, Baseline]:
+    """By title, the best first."""
+    scored = {BEST_CONSTANT: Predictions(splits, *constant_predictions(problem, splits), truth)}
+    scored |= {
+        title: Predictions(splits, naive, naive, truth) for title, naive in naive_forecasts(problem, splits).items()
+    }
+    baselines = [Baseline(title, one, one.score(problem.scorer)) for title, one in scored.items()]
+    return {one.title: one for one in sorted(baselines, key=lambda one: problem.scorer.loss(one.score))}
+
+
+def best_baseline(problem: Problem, splits: list[Split], truth: Truth) -> Baseline:
+    return next(iter(baselines_for(problem, splits, truth).values()))

@@ -14,11 +14,10 @@ from ..core.words import number
 from ..fitting.augment import as_positions
 from ..planning.ledger import Ledger
 from ..planning.plan import FEW
+from ..planning.problem import truth_of
 from ..scoring.intervals import Gain
-from ..search.trial import truth_of
-from ..shipping.refitting import score_model
 from ..splits.schemes import Split
-from .estimate import Scored
+from .predictions import Predictions, predictions_of
 
 _SIGNIFICANT = 0.05
 # A refresh may score this much worse, as a share of the champion's loss, as long as ...
@@ -75,20 +74,20 @@ def challenge(result: Result, champion: Champion) -> tuple[bool, str]:
     except ValueError as error:
         return False, f"there is no fair comparison ({str(error).rstrip('.')}); fitgraph promote overrides that"
 
-    scorer, gain = problem.scorer, ours.gain_over(theirs, problem.scorer)
-    our_score, their_score = (float(side.measure(scorer).value) for side in (ours, theirs))
+    scorer, gain = problem.scorer, ours.compare(theirs, problem.scorer)
+    our_score, their_score = (side.score(scorer) for side in (ours, theirs))
     evidence = (
         f"{scorer.metric.title} {number(our_score)} against {number(their_score)} "
-        f"on {len(fair):,} rows that neither trained on, p = {gain.chance:.2g}"
+        f"on {len(fair):,} rows that neither trained on, p = {gain.p_value:.2g}"
     )
     is_worn = any(finding.code == "test_worn" for finding in result.history)
-    if gain.chance < _SIGNIFICANT and not is_worn:
+    if gain.p_value < _SIGNIFICANT and not is_worn:
         return True, f"this model is significantly better ({evidence})"
     if _is_refresh(result, champion):
         if _is_as_good(gain, scorer.loss(their_score) * scorer.power):
             return True, f"the same settings on newer rows do about as well or better ({evidence})"
         return False, f"these rows do not show that the same settings on newer rows do about as well ({evidence})"
-    if gain.chance < _SIGNIFICANT:
+    if gain.p_value < _SIGNIFICANT:
         return False, f"a win on worn test rows may be luck ({evidence})"
     leaks = [name for name in champion.model.schema_.names if problem.data.kinds.get(name) == "leak"]
     hint = f"; but the champion uses the leak {listing(leaks)}, so consider fitgraph promote" if leaks else ""
@@ -139,7 +138,7 @@ def _refuse_a_damaged_table(result: Result, champion: Champion, ledger: Ledger, 
 def _refuse_rewritten_rows(result: Result, champion: Champion, own_rows: Array) -> None:
     scorer = result.plan.problem.scorer.usual
     then = champion.record["metrics"][scorer.name]["test"]["estimate"]
-    now = float(_scored(result, champion, own_rows).measure(scorer).value)
+    now = _scored(result, champion, own_rows).score(scorer)
     if now > (1 + _SAME_SCORE) * then:
         change = f"{scorer.metric.title} on its own test rows went from {number(then)} to {number(now)}"
         raise InputError(f"the champion's rows have been rewritten, as its {change}")
@@ -150,11 +149,11 @@ def _refuse_spoiled_new_rows(result: Result, champion: Champion, own_rows: Array
     promised = champion.record["metrics"][scorer.name]["test"]
     if not len(new := np.setdiff1d(fair, own_rows)):
         return
-    if (theirs := float(_scored(result, champion, new).measure(scorer).value)) <= (1 + _HARM) * promised["estimate"]:
+    if (theirs := _scored(result, champion, new).score(scorer)) <= (1 + _HARM) * promised["estimate"]:
         return
     # The new rows are unlike the old. Following them is progress only if it does no harm, or makes them as easy.
     if len(old := np.intersect1d(fair, own_rows)) >= FEW and not plan.problem.timeline:
-        gain = _ours(result, old).gain_over(_scored(result, champion, old), scorer)
+        gain = _ours(result, old).compare(_scored(result, champion, old), scorer)
         is_sound = _is_as_good(gain, promised["estimate"])
     else:
         is_sound = _ours(result, fair).measure(scorer).value <= promised["high"]
@@ -183,13 +182,13 @@ def _moved_columns(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[st
     return [name for name in before if name in now and has_moved(before[name], now[name])]
 
 
-def _ours(result: Result, rows: Array) -> Scored:
-    return score_model(result.plan.problem, result.models.tested, Split(result.plan.development, rows))
+def _ours(result: Result, rows: Array) -> Predictions:
+    return predictions_of(result.plan.problem, result.models.tested, Split(result.plan.development, rows))
 
 
-def _scored(result: Result, champion: Champion, rows: Array) -> Scored:
+def _scored(result: Result, champion: Champion, rows: Array) -> Predictions:
     split, truth = Split(result.plan.development, rows), truth_of(result.plan.problem, [rows])
-    return Scored([split], *_predictions(result, champion.model, rows), truth)
+    return Predictions([split], *_predictions(result, champion.model, rows), truth)
 
 
 def _predictions(result: Result, model: Any, rows: Array) -> tuple[Array, Array]:

@@ -10,61 +10,26 @@ import numpy as np
 from ..core.arrays import Array
 from ..fitting.schedule import Part
 from ..fitting.workspace import Job, Workspace
-from ..model.decision import sharpen
-from ..planning.problem import Problem
-from ..scoring.intervals import Gain, Interval, Spread, interval, standard_error
-from ..scoring.metrics import Measured, Truth
+from ..model.decision import calibrate
+from ..planning.problem import Problem, truth_of
+from ..scoring.intervals import Gain, Interval, Spread, interval
 from ..scoring.scorer import Scorer
 from ..scoring.tails import allow_for_tails
 from ..scoring.unsteady import Unsteadiness
 from ..search.choice import Choice, Pick, best_trial
 from ..search.nested import Outcome, Searched
 from ..search.session import Session
-from ..search.trial import truth_of
-from ..splits.schemes import Split
-from .baseline import CONSTANT, constant_predictions, naive_forecasts
+from .baseline import Baseline, baselines_for, best_baseline
+from .predictions import Predictions
 
-_CHANCE = 0.05
-
-
-@dataclass(frozen=True)
-class Scored:
-    """Predictions for the scored rows of some splits, split after split."""
-
-    splits: list[Split]
-    predictions: Array
-    answers: Array
-    truth: Truth
-
-    def measure(self, scorer: Scorer) -> Measured:
-        return scorer.measure_answers(self.predictions, self.answers, self.truth)
-
-    def gain_over(self, other: "Scored", scorer: Scorer) -> Gain:
-        return Gain.of(scorer, self.measure(scorer), other.measure(scorer), self.truth)
-
-    def by_fold(self, problem: Problem, scorer: Scorer) -> tuple[Array, Array]:
-        """Each split's loss, and its standard error."""
-        losses, errors = [], []
-        for split, edges in zip(self.splits, pairwise(self.truth.edges)):
-            rows, truth = slice(*edges), truth_of(problem, [split.scored])
-            measured = scorer.measure_answers(self.predictions[rows], self.answers[rows], truth)
-            losses.append(scorer.loss(measured.value))
-            errors.append(standard_error(measured.influence(), truth))
-        return np.array(losses), np.array(errors)
-
-
-@dataclass(frozen=True)
-class Baseline:
-    title: str
-    scored: Scored
-    score: float
+_SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
 class Assessment:
     """A model's score in every metric that suits the task, beside the baselines."""
 
-    scored: Scored
+    scored: Predictions
     intervals: dict[str, Interval]
     spreads: dict[str, Spread]
     baselines: dict[str, Baseline]  # the best constant and, in time order, the naive forecasts
@@ -91,17 +56,9 @@ class Estimate:
     unsteadiness: Unsteadiness | None = None  # in time order
 
 
-def baselines_for(problem: Problem, splits: list[Split], truth: Truth) -> dict[str, Baseline]:
-    """By title, the best first."""
-    scored = {CONSTANT: Scored(splits, *constant_predictions(problem, splits), truth)}
-    scored |= {title: Scored(splits, naive, naive, truth) for title, naive in naive_forecasts(problem, splits).items()}
-    baselines = [Baseline(title, one, float(one.measure(problem.scorer).value)) for title, one in scored.items()]
-    return {one.title: one for one in sorted(baselines, key=lambda one: problem.scorer.loss(one.score))}
-
-
 def assess(
     problem: Problem,
-    scored: Scored,
+    scored: Predictions,
     adjust: Callable[[Scorer, float, Spread], Spread] | None,
     unsteadiness: Unsteadiness | None,
     baseline: str | None = None,
@@ -120,7 +77,7 @@ def assess(
     return Assessment(scored, intervals, spreads, baselines, baselines[best])
 
 
-def _unsteadiness(problem: Problem, scored: Scored) -> Unsteadiness | None:
+def _unsteadiness(problem: Problem, scored: Predictions) -> Unsteadiness | None:
     if not problem.timeline:
         return None
     persistence = 0.0
@@ -137,8 +94,8 @@ def _unsteadiness(problem: Problem, scored: Scored) -> Unsteadiness | None:
 
 def nested_estimate(session: Session, searched: Searched) -> Estimate:
     plan, final, scorer = session.plan, searched.final, session.plan.problem.scorer
-    splits = [study.outer for study in plan.outer if study.outer] or session.judges[-1].study.splits
-    parts = [judge.outer for judge in session.judges if judge.outer] or session.judges[-1].parts
+    splits = [study.outer for study in plan.outer if study.outer] or session.validators[-1].study.splits
+    parts = [validator.outer for validator in session.validators if validator.outer] or session.validators[-1].parts
     truth = truth_of(plan.problem, [split.scored for split in splits])
     started: dict[tuple[str, int, int], Callable[[], Array]] = {}
 
@@ -150,20 +107,20 @@ def nested_estimate(session: Session, searched: Searched) -> Estimate:
             started[key] = session.evaluator.predictions(trial.candidate, parts[place], pick.point)
         return started[key]
 
-    def score(choices: list[Choice]) -> Scored:
+    def score(choices: list[Choice]) -> Predictions:
         waits = [[(pick, start(pick, place)) for pick in choice.picks] for place, choice in enumerate(choices)]
         predictions = [
-            np.sum([pick.share * sharpen(wait(), pick.sharpness, scorer.classes) for pick, wait in picks], axis=0)
+            np.sum([pick.share * calibrate(wait(), pick.calibration, scorer.classes) for pick, wait in picks], axis=0)
             for picks in waits
         ]
         answers = [choice.decision.answer(own, scorer.classes) for choice, own in zip(choices, predictions)]
-        return Scored(splits, np.concatenate(predictions), np.concatenate(answers), truth)
+        return Predictions(splits, np.concatenate(predictions), np.concatenate(answers), truth)
 
     if not searched.outer:
         scored = score([final.choice] * len(splits))
         unsteadiness = _unsteadiness(plan.problem, scored)
         validated = assess(plan.problem, scored, None, unsteadiness)
-        return Estimate(validated, False, [], {}, _inner_signal(final) < _CHANCE / 10, unsteadiness)
+        return Estimate(validated, False, [], {}, _inner_signal(final) < _SIGNIFICANCE / 10, unsteadiness)
 
     chosen = [outcome.choice for outcome in searched.outer]
     scored = score(chosen)
@@ -172,7 +129,7 @@ def nested_estimate(session: Session, searched: Searched) -> Estimate:
         if all(family in outcome.by_family for outcome in searched.outer):
             alone = score([outcome.by_family[family] for outcome in searched.outer])
             times = sum(outcome.best_single.family == family for outcome in searched.outer)
-            value, behind = float(alone.measure(scorer).value), scored.gain_over(alone, scorer)
+            value, behind = alone.score(scorer), scored.compare(alone, scorer)
             is_tie = behind.is_tie(scorer.power * min(scorer.loss(value), scorer.loss(value) - behind.size))
             trials = min(len(outcome.search.families[family].trials) for outcome in searched.outer)
             leaderboard.append(Standing(family, value, behind, times, is_tie, trials))
@@ -183,26 +140,31 @@ def nested_estimate(session: Session, searched: Searched) -> Estimate:
     adjust = partial(_for_the_final_model, scorer, *map(scorer.loss, scores))
     validated = assess(plan.problem, scored, adjust, unsteadiness)
     # One wild early fold can drown the outer evidence. The inner best is the best of many, so its bar is high.
-    has_signal = _signal(scorer, scored, validated.baseline.scored) < _CHANCE or _inner_signal(final) < _CHANCE / 100
+    has_signal = (
+        _signal(scorer, scored, validated.baseline.scored) < _SIGNIFICANCE or _inner_signal(final) < _SIGNIFICANCE / 100
+    )
     return Estimate(validated, True, leaderboard, _columns_used(session, searched, parts), has_signal, unsteadiness)
 
 
-def _signal(scorer: Scorer, scored: Scored, baseline: Scored) -> float:
+def _signal(scorer: Scorer, scored: Predictions, baseline: Predictions) -> float:
     """The chance of beating the baseline by this much without any signal."""
     if not scorer.metric.ranks:
-        return scored.gain_over(baseline, scorer).chance
+        return scored.compare(baseline, scorer).p_value
     scorer = replace(scorer, name="roc_auc")  # in average precision, even a random order beats a constant
     measured = scored.measure(scorer)
     spread = Spread.of(scorer, replace(measured, value=np.array(0.5)), scored.truth)
-    return Gain(float(measured.value) - 0.5, spread.error, spread.units).chance
+    return Gain(float(measured.value) - 0.5, spread.error, spread.units).p_value
 
 
 def _inner_signal(final: Outcome) -> float:
-    judge, best = final.search.judge, best_trial(final.search.trials)
+    validator, best = final.search.validator, best_trial(final.search.trials)
     assert best.predictions is not None
-    splits, answers = judge.study.splits, best.decision.at(best.best).answer(best.predictions, judge.scorer.classes)
-    baseline = next(iter(baselines_for(judge.problem, splits, judge.truth).values()))
-    return _signal(judge.scorer, Scored(splits, best.predictions, answers, judge.truth), baseline.scored)
+    splits, answers = (
+        validator.study.splits,
+        best.decision.at(best.best).answer(best.predictions, validator.scorer.classes),
+    )
+    baseline = best_baseline(validator.problem, splits, validator.truth)
+    return _signal(validator.scorer, Predictions(splits, best.predictions, answers, validator.truth), baseline.scored)
 
 
 def _for_the_final_model(
@@ -226,7 +188,7 @@ def _used(workspace: Workspace, job: Job, point: int) -> Array | None:
 
 def _columns_used(session: Session, searched: Searched, parts: list[Part]) -> dict[str, int]:
     def selects(pick: Pick) -> bool:
-        return "features" in pick.params or pick.family == "lasso" or bool(pick.params.get("l1_ratio"))
+        return pick.trial.candidate.selects_columns
 
     picks = [outcome.best_single.picks[0] for outcome in searched.outer]
     if not any(map(selects, [*picks, searched.final.best_single.picks[0]])):

@@ -6,9 +6,9 @@ from typing import Any
 
 from ..core.words import number
 from ..scoring.scorer import Scorer
-from ..settings.definition import plain
+from ..settings.definition import as_json
 from ..settings.file import to_yaml
-from .experimenter import Bench
+from .experimenter import Experimenter
 from .learning import Forecast
 from .probes import Probe
 
@@ -44,11 +44,11 @@ def _change(probe: Probe) -> tuple[str, str]:
     return "wider_range", f"a wider range of {probe.setting}"
 
 
-def try_probe(bench: Bench, probe: Probe) -> Advice:
-    (code, words), settings = _change(probe), {"families": _families_with(bench, probe)}
+def try_probe(experimenter: Experimenter, probe: Probe) -> Advice:
+    (code, words), settings = _change(probe), {"families": _families_with(experimenter, probe)}
     value = f" ({probe.setting} {number(probe.params[probe.setting])})" if probe.setting else ""
     message = (
-        f"Try {words}{value}: it improved {bench.judge.scorer.metric.title} by {number(probe.gain.size)} "
+        f"Try {words}{value}: it improved {experimenter.validator.scorer.metric.title} by {number(probe.gain.size)} "
         f"± {number(probe.gain.margin, 2)}. Paste: families: {to_yaml(settings['families'], inline=True).strip()}"
     )
     return Advice(code, message, probe.gain.size, settings)
@@ -73,13 +73,13 @@ def about_rows(scorer: Scorer, forecast: Forecast, helps: bool) -> Advice:
     return Advice("more_rows", f"{start}: with {forecast.rows:,}, expect {expected}.", forecast.gain)
 
 
-def _families_with(bench: Bench, probe: Probe) -> dict[str, Any]:
+def _families_with(experimenter: Experimenter, probe: Probe) -> dict[str, Any]:
     """The user's families setting, widened to take in what the probe found."""
-    given = bench.session.plan.settings.families
-    families: dict[str, Any] = plain(given) if given else {probe.family: {}}
+    given = experimenter.session.plan.settings.families
+    families: dict[str, Any] = as_json(given) if given else {probe.family: {}}
     if probe.setting is None:
         return families | {probe.family: {}}
-    space, chosen = bench.space(probe.family), bench.chosen
+    space, chosen = experimenter.space(probe.family), experimenter.chosen
     searched = {**space.grid, **chosen.trial.candidate.path}
     # Naming one parameter would reset those that only a default search varies, so they are pinned.
     pinned = {name: v for name, v in chosen.params.items() if space.parameters[name].plain not in (None, v)}
@@ -88,7 +88,7 @@ def _families_with(bench: Bench, probe: Probe) -> dict[str, Any]:
     changed = [name for name in (probe.setting, "lambda") if name in probe.params]
     widened = {}
     for name in changed:
-        values = searched.get(name, [space.shape.columns])
+        values = searched.get(name, [space.neutral(name)])
         if probe.params[name] not in values:
             near = sorted(values, key=lambda value: abs(value - probe.params[name]))[:3]
             widened[name] = sorted({*near, probe.params[name]})

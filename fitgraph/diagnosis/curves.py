@@ -114,16 +114,16 @@ def search_progress(searched: Searched) -> pd.DataFrame:
     """Each trial's score, and the best so far in its study."""
     rows = []
     for outcome in searched.outcomes:
-        judge, least = outcome.search.judge, np.inf
+        validator, least = outcome.search.validator, np.inf
         for trial in (trial for trial in outcome.search.trials if not trial.error):
             least = min(least, trial.loss)
             rows.append(
                 (
-                    str(judge.study.name),
+                    str(validator.study.name),
                     trial.number,
                     trial.candidate.family.name,
                     trial.score,
-                    judge.scorer.loss(least),
+                    validator.scorer.loss(least),
                 )
             )
     return pd.DataFrame(rows, columns=["study", "trial", "family", "validation", "best_so_far"])

@@ -11,21 +11,21 @@ from ..search.choice import Choice, Pick, measure_best
 from ..search.evaluator import Order
 from ..search.nested import Searched
 from ..search.session import Session
-from ..search.trial import Judge, Trial
+from ..search.trial import Trial, Validator
 from ..splits.schemes import Split
 
 _MOST_SPLITS = 10
 
 
 @dataclass(frozen=True)
-class Bench:
+class Experimenter:
     session: Session
     searched: Searched
     skipped: list[str] = field(default_factory=list)  # the experiments that the time limit left undone
 
     @property
-    def judge(self) -> Judge:
-        return self.session.judges[-1]
+    def validator(self) -> Validator:
+        return self.session.validators[-1]
 
     @property
     def chosen(self) -> Pick:
@@ -53,27 +53,27 @@ class Bench:
         # A narrow search is cheap, and is where experiments tell most.
         return share * fits * max(spent, search.budget.total / 2)
 
-    def few_splits(self) -> Judge:
-        """The final study's judge, or one with plain folds where that has very many splits."""
-        plan, study = self.session.plan, self.judge.study
+    def few_splits(self) -> Validator:
+        """The final study's validator, or one with plain folds where that has very many splits."""
+        plan, study = self.session.plan, self.validator.study
         if len(study.splits) <= _MOST_SPLITS:
-            return self.judge
+            return self.validator
         splits = [study.outer for study in plan.outer[:5] if study.outer] or study.splits[-5:]
         if plan.settings.validation == "loo":
             fold = plan.problem.stratifier.deal(study.rows, 5, np.random.default_rng(plan.settings.seed))
             splits = [Split(study.rows[fold != n], study.rows[fold == n]) for n in range(5)]
-        return self.session.judges_for([replace(study, splits=splits)], "few")[0]
+        return self.session.validators_for([replace(study, splits=splits)], "few")[0]
 
-    def within(self, judge: Judge, seconds_each: float, share: float) -> Judge:
-        """The judge with as many of its splits, the last ones first, as the allowance pays for."""
+    def within(self, validator: Validator, seconds_each: float, share: float) -> Validator:
+        """The validator with as many of its splits, the last ones first, as the allowance pays for."""
         count = max(1, int(self.allowance(share) / max(seconds_each, 1e-9)))
-        if count >= len(judge.parts):
-            return judge
-        study = replace(judge.study, splits=judge.study.splits[-count:])
-        return replace(judge, study=study, parts=judge.parts[-count:], label=f"{judge.label} last {count}")
+        if count >= len(validator.parts):
+            return validator
+        study = replace(validator.study, splits=validator.study.splits[-count:])
+        return replace(validator, study=study, parts=validator.parts[-count:], label=f"{validator.label} last {count}")
 
     def run(self, orders: list[Order], experiment: str) -> list[Trial | None]:
-        """The first judge's trial for each order; None if it failed or the time limit passed."""
+        """The first validator's trial for each order; None if it failed or the time limit passed."""
         self.session.evaluator.deadline = lambda *_: self._deadline
         done: list[list[Trial] | None] = [None] * len(orders)
         if orders and not self.is_out_of_time:
@@ -82,23 +82,27 @@ class Bench:
             self.skipped.append(experiment)
         return [trials[0] if trials and not trials[0].error else None for trials in done]
 
-    def rerun(self, picks: list[Pick], judges: list[Judge], experiment: str) -> list[list[Trial | None]]:
-        """For each judge, a trial of each pick's candidate. The final study's own are not fitted again."""
+    def rerun(self, picks: list[Pick], validators: list[Validator], experiment: str) -> list[list[Trial | None]]:
+        """For each validator, a trial of each pick's candidate. The final study's own are not fitted again."""
 
-        def is_known(pick: Pick, judge: Judge) -> bool:
-            return judge is self.judge and pick.trial.predictions is not None
+        def is_known(pick: Pick, validator: Validator) -> bool:
+            return validator is self.validator and pick.trial.predictions is not None
 
-        orders: list[Order] = [(p.trial.candidate, [j]) for j in judges for p in picks if not is_known(p, j)]
+        orders: list[Order] = [(p.trial.candidate, [j]) for j in validators for p in picks if not is_known(p, j)]
         fitted = iter(self.run(orders, experiment))
-        return [[pick.trial if is_known(pick, judge) else next(fitted) for pick in picks] for judge in judges]
+        return [
+            [pick.trial if is_known(pick, validator) else next(fitted) for pick in picks] for validator in validators
+        ]
 
 
-def measure_average(judge: Judge, picks: list[Pick], trials: list[Trial]) -> Measured:
+def measure_average(validator: Validator, picks: list[Pick], trials: list[Trial]) -> Measured:
     """The picks' average, with each member at the best point of its trial."""
     if len(trials) == 1:
-        return measure_best(judge, trials[0])
+        return measure_best(validator, trials[0])
     averaged = np.tensordot([pick.share for pick in picks], np.array([trial.predictions for trial in trials]), 1)
-    return judge.scorer.measure(averaged, judge.scorer.tune(averaged[None], judge.truth).at(0), judge.truth)
+    return validator.scorer.measure(
+        averaged, validator.scorer.tune(averaged[None], validator.truth).at(0), validator.truth
+    )
 
 
 def up_to_point(candidate: Candidate, pick: Pick) -> Candidate:

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.arrays import Array, spaced
-from ..fitting.schedule import unwatched
+from ..fitting.schedule import without_evaluation
 from ..fitting.workspace import Job, OutOfTime, Workspace
 from ..model.member import Member
 from ..model.schema import Inputs, Schema
-from ..search.trial import truth_of
-from .experimenter import Bench
+from ..planning.problem import truth_of
+from .experimenter import Experimenter
 
 _ROWS = 500
 _LISTED = 30
@@ -19,27 +19,31 @@ _LISTED = 30
 _BLOCKS = 64
 
 
-def importance(bench: Bench) -> dict[str, float]:
+def importance(experimenter: Experimenter) -> dict[str, float]:
     """Each leading column's added loss, the largest first."""
-    session, choice, split = bench.session, bench.shipped, bench.few_splits().study.splits[-1]
-    jobs = [Job(pick.trial.candidate, unwatched(split.train), session.ends) for pick in choice.picks]
+    session, choice, split = experimenter.session, experimenter.shipped, experimenter.few_splits().study.splits[-1]
+    jobs = [Job(pick.trial.candidate, without_evaluation(split.train), session.ends) for pick in choice.picks]
     waits = [
         session.evaluator.runner.submit(f"importance {place}", Workspace.member, job, pick.point)
         for place, (job, pick) in enumerate(zip(jobs, choice.picks))
     ]
-    data, scorer, rows = session.plan.data, bench.judge.scorer, split.scored[spaced(len(split.scored), _ROWS)]
+    data, scorer, rows = (
+        session.plan.data,
+        experimenter.validator.scorer,
+        split.scored[spaced(len(split.scored), _ROWS)],
+    )
     inputs, truth = data.inputs.take(rows), truth_of(session.plan.problem, [rows], with_units=False)
     order = np.random.default_rng(session.plan.settings.seed).permutation(len(rows))
 
     def loss(shuffled: Array) -> float:
-        if bench.is_out_of_time:
+        if experimenter.is_out_of_time:
             raise OutOfTime
         version = _shuffle(data.schema, inputs, shuffled, order)
         predictions = np.sum([pick.share * one.predict(version) for pick, one in zip(choice.picks, members)], axis=0)
         return float(scorer.loss(scorer.measure(predictions, choice.decision, truth).value))
 
     try:
-        members = [replace(wait(), sharpness=pick.sharpness) for wait, pick in zip(waits, choice.picks)]
+        members = [replace(wait(), calibration=pick.calibration) for wait, pick in zip(waits, choice.picks)]
         columns = _columns_used(members, len(data.schema.columns))
         unshuffled = loss(columns[:0])
         while True:
@@ -51,7 +55,7 @@ def importance(bench: Bench) -> dict[str, float]:
             kept = max(_BLOCKS // 4, _BLOCKS // len(blocks[0]))
             columns = np.concatenate([blocks[place] for place in leading[:kept]])
     except OutOfTime:
-        bench.skipped.append("column importance")
+        experimenter.skipped.append("column importance")
         return {}
     if not np.isfinite(added).all():
         return {}

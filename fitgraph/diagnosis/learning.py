@@ -9,9 +9,9 @@ from ..assessment.estimate import Estimate
 from ..core.arrays import Array
 from ..scoring.intervals import Gain, Interval, standard_error
 from ..search.choice import Choice
-from ..search.trial import Judge, Trial
+from ..search.trial import Trial, Validator
 from ..splits.schemes import Split
-from .experimenter import Bench, measure_average
+from .experimenter import Experimenter, measure_average
 
 _SHARES = (1 / 8, 1 / 4, 1 / 2)
 # Each doubling of the rows gains this share of what the one before it gained: a half for a
@@ -34,34 +34,40 @@ class Forecast:
     rows: int
     score: Interval
     gain: float  # in loss, from the development rows to twice as many
-    chance: float  # that a curve this steep is noise
+    p_value: float  # of a curve this steep, were it noise
 
 
-def learning_curves(bench: Bench) -> list[LearningCurve]:
+def learning_curves(experimenter: Experimenter) -> list[LearningCurve]:
     """For the choice that ships, and for its best member or its closest rival.
 
     At each size the path is read anew; other settings stay.
     """
-    scorer, final = bench.judge.scorer, bench.searched.final
-    others = [c for name, c in final.by_family.items() if name != bench.shipped.family]
-    choices = [bench.shipped, *sorted(others, key=lambda choice: scorer.loss(choice.score))[:1]]
+    scorer, final = experimenter.validator.scorer, experimenter.searched.final
+    others = [c for name, c in final.by_family.items() if name != experimenter.shipped.family]
+    choices = [experimenter.shipped, *sorted(others, key=lambda choice: scorer.loss(choice.score))[:1]]
     picks = {pick.trial.candidate.key: pick for choice in choices for pick in choice.picks}
-    cost = sum(bench.space(pick.family).seconds(pick.trial.candidate) for pick in picks.values())
-    judge = bench.within(bench.few_splits(), cost, 0.1)
-    judges = [*_smaller(bench, judge), judge]
-    fitted = [dict(zip(picks, row)) for row in bench.rerun(list(picks.values()), judges, "the learning curves")]
+    cost = sum(experimenter.space(pick.family).seconds(pick.trial.candidate) for pick in picks.values())
+    validator = experimenter.within(experimenter.few_splits(), cost, 0.1)
+    validators = [*_smaller(experimenter, validator), validator]
+    fitted = [
+        dict(zip(picks, row)) for row in experimenter.rerun(list(picks.values()), validators, "the learning curves")
+    ]
     curves = []
     for choice in choices:
-        sized = [(j, [row[pick.trial.candidate.key] for pick in choice.picks]) for j, row in zip(judges, fitted)]
+        sized = [(j, [row[pick.trial.candidate.key] for pick in choice.picks]) for j, row in zip(validators, fitted)]
         complete = [(j, list(filter(None, trials))) for j, trials in sized if all(trials)]
-        if len(complete) < 2 or complete[-1][0] is not judge or (bench.skipped and len(complete) < len(judges)):
+        if (
+            len(complete) < 2
+            or complete[-1][0] is not validator
+            or (experimenter.skipped and len(complete) < len(validators))
+        ):
             break
         curves.append(_curve(choice, complete))
     return curves
 
 
-def _smaller(bench: Bench, judge: Judge) -> list[Judge]:
-    problem, random = judge.problem, np.random.default_rng([judge.problem.settings.seed, 5])
+def _smaller(experimenter: Experimenter, validator: Validator) -> list[Validator]:
+    problem, random = validator.problem, np.random.default_rng([validator.problem.settings.seed, 5])
 
     def ranks(train: Array) -> Array:
         """From 0 to 1: the newest rows first, or whole units in a random order that keeps the classes."""
@@ -69,30 +75,30 @@ def _smaller(bench: Bench, judge: Judge) -> list[Judge]:
             return np.asarray(np.argsort(np.argsort(-problem.timeline.times[train], kind="stable")) / len(train))
         return (problem.stratifier.deal(train, 8, random) + 0.5) / 8
 
-    ranked = [(split, ranks(split.train)) for split in judge.study.splits]
+    ranked = [(split, ranks(split.train)) for split in validator.study.splits]
     studies = [
-        replace(judge.study, name=f"{share}", splits=[Split(s.train[rank < share], s.scored) for s, rank in ranked])
+        replace(validator.study, name=f"{share}", splits=[Split(s.train[rank < share], s.scored) for s, rank in ranked])
         for share in _SHARES
     ]
     usable = [study for study in studies if all(len(split.train) >= 4 for split in study.splits)]
-    return bench.session.judges_for(usable, f"{judge.label} share") if usable else []
+    return experimenter.session.validators_for(usable, f"{validator.label} share") if usable else []
 
 
-def _curve(choice: Choice, sized: list[tuple[Judge, list[Trial]]]) -> LearningCurve:
-    judge, picks = sized[-1][0], choice.picks
-    measured = [measure_average(judge, picks, trials) for _, trials in sized]
+def _curve(choice: Choice, sized: list[tuple[Validator, list[Trial]]]) -> LearningCurve:
+    validator, picks = sized[-1][0], choice.picks
+    measured = [measure_average(validator, picks, trials) for _, trials in sized]
     return LearningCurve(
         choice.family,
         [round(np.mean([len(split.train) for split in j.study.splits])) for j, _ in sized],
         [float(sum(pick.share * t.train[t.best] for pick, t in zip(picks, trials))) for _, trials in sized],
         [float(m.value) for m in measured],
-        [float(standard_error(m.influence(), judge.truth)) for m in measured],
-        [Gain.of(judge.scorer, larger, smaller, judge.truth) for smaller, larger in pairwise(measured)],
+        [float(standard_error(m.influence(), validator.truth)) for m in measured],
+        [Gain.of(validator.scorer, larger, smaller, validator.truth) for smaller, larger in pairwise(measured)],
     )
 
 
-def forecast(bench: Bench, curve: LearningCurve, estimate: Estimate) -> Forecast | None:
-    scorer, plan = bench.judge.scorer, bench.session.plan
+def forecast(experimenter: Experimenter, curve: LearningCurve, estimate: Estimate) -> Forecast | None:
+    scorer, plan = experimenter.validator.scorer, experimenter.session.plan
     if scorer.name not in estimate.validated.intervals:
         return None
     loss = scorer.loss(estimate.validated.intervals[scorer.name].estimate)
@@ -118,4 +124,4 @@ def forecast(bench: Bench, curve: LearningCurve, estimate: Estimate) -> Forecast
     high = middle + np.hypot(0.85 * above, 0.7 * (loss - middle))
     ends = sorted(float(scorer.loss(end)) for end in (max(0.0, low), high))
     gain = at(now, decay, drop) - middle
-    return Forecast(2 * len(plan.development), Interval(float(scorer.loss(middle)), *ends), gain, last.chance)
+    return Forecast(2 * len(plan.development), Interval(float(scorer.loss(middle)), *ends), gain, last.p_value)

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..assessment.estimate import baselines_for
+from ..assessment.baseline import best_baseline
 from ..families.base import Parameter
 from ..families.registry import FAMILIES
+from ..families.spaces.modifiers import MODIFIERS
 from ..families.spaces.requests import LINK, Request
 from ..families.spaces.space import Candidate, Space
 from ..scoring.intervals import Gain
 from ..search.choice import measure_best
-from .experimenter import Bench, measure_average
+from .experimenter import Experimenter, measure_average
 from .sweeps import graphed
 
-_RIVALS = ("ridge", "lasso", "logistic", "boosting")
 _PROBES = "the probes of other settings"
 
 
@@ -39,32 +39,35 @@ class Probe:
     tried: int
 
 
-def run_probes(bench: Bench) -> list[Probe]:
-    judge, picks = bench.few_splits(), bench.shipped.picks
+def run_probes(experimenter: Experimenter) -> list[Probe]:
+    validator, picks = experimenter.few_splits(), experimenter.shipped.picks
     ideas, spent = [], 0.0
     for idea in sorted(
-        [*_other_settings(bench), *_other_link(bench), *_other_families(bench)], key=lambda idea: idea.seconds
+        [*_other_settings(experimenter), *_other_link(experimenter), *_other_families(experimenter)],
+        key=lambda idea: idea.seconds,
     ):
         # A default search has tried most things already.
-        if (spent := spent + idea.seconds * len(judge.parts)) <= bench.allowance(1.5 if _named(bench) else 0.06):
+        if (spent := spent + idea.seconds * len(validator.parts)) <= experimenter.allowance(
+            1.5 if _named(experimenter) else 0.06
+        ):
             ideas.append(idea)
-    members = list(filter(None, bench.rerun(picks, [judge], _PROBES)[0])) if ideas else []
+    members = list(filter(None, experimenter.rerun(picks, [validator], _PROBES)[0])) if ideas else []
     if len(members) < len(picks):
         return []
-    shipped, reference = measure_average(judge, picks, members), members[0]
-    baseline = next(iter(baselines_for(judge.problem, judge.study.splits, judge.truth).values())).scored
+    shipped, reference = measure_average(validator, picks, members), members[0]
+    baseline = best_baseline(validator.problem, validator.study.splits, validator.truth).scored
     best: dict[tuple[str | None, bool], Probe] = {}
-    for idea, trial in zip(ideas, bench.run([(idea.candidate, [judge]) for idea in ideas], _PROBES)):
+    for idea, trial in zip(ideas, experimenter.run([(idea.candidate, [validator]) for idea in ideas], _PROBES)):
         if trial is None:
             continue
         gain, over_baseline = (
-            Gain.of(judge.scorer, measure_best(judge, trial), other, judge.truth)
-            for other in (shipped, baseline.measure(judge.scorer))
+            Gain.of(validator.scorer, measure_best(validator, trial), other, validator.truth)
+            for other in (shipped, baseline.measure(validator.scorer))
         )
         flexible = idea.flexible
         if flexible is None:
             # A choice that does worse on its own training rows than this does on new ones is too rigid.
-            flexible = bool(trial.loss < judge.scorer.loss(reference.train[reference.best]))
+            flexible = bool(trial.loss < validator.scorer.loss(reference.train[reference.best]))
         key = (idea.setting or trial.candidate.family.name, flexible)
         probe = Probe(
             idea.setting,
@@ -79,13 +82,13 @@ def run_probes(bench: Bench) -> list[Probe]:
     return list(best.values())
 
 
-def _named(bench: Bench) -> bool:
-    return bench.session.plan.settings.families is not None
+def _named(experimenter: Experimenter) -> bool:
+    return experimenter.session.plan.settings.families is not None
 
 
-def _other_settings(bench: Bench) -> Iterator[Idea]:
+def _other_settings(experimenter: Experimenter) -> Iterator[Idea]:
     """Values beyond the searched range, wherever the best point lies on its edge."""
-    chosen, space = bench.chosen, bench.space(bench.chosen.family)
+    chosen, space = experimenter.chosen, experimenter.space(experimenter.chosen.family)
     candidate, family = chosen.trial.candidate, space.family
     usual = space.defaults(candidate.params)
 
@@ -108,17 +111,19 @@ def _other_settings(bench: Bench) -> Iterator[Idea]:
         value, searched = chosen.params[parameter.name], {**space.grid, **candidate.path}[parameter.name]
         for higher, edge in ((True, max(searched)), (False, min(searched))):
             if value == edge:
-                options = usual.get(parameter.name, [space.shape.columns] * (parameter.name == "features"))
+                options = usual.get(parameter.name, list(filter(None, [space.neutral(parameter.name)])))
                 yield from idea(parameter, _beyond(parameter, value, options, higher, space), higher)
-    if "features" not in space.grid and space.shape.columns >= 10 and not family.takes_frame:
-        kept = sorted({max(2, space.shape.columns // part) for part in (3, 10)})
-        yield from idea(space.parameters["features"], kept, False)
+    for name, modifier in MODIFIERS.items():
+        if name not in space.grid and not family.takes_frame:
+            yield from idea(modifier.parameter, modifier.probes(space.shape), higher=False)
 
 
-def _other_link(bench: Bench) -> Iterator[Idea]:
+def _other_link(experimenter: Experimenter) -> Iterator[Idea]:
     """The logarithm of a target that has one, unless the search tried it."""
-    space, candidate = bench.space(bench.chosen.family), bench.chosen.trial.candidate
-    tried = any(trial.candidate.log_link for trial in bench.searched.final.search.families[space.family.name].trials)
+    space, candidate = experimenter.space(experimenter.chosen.family), experimenter.chosen.trial.candidate
+    tried = any(
+        trial.candidate.log_link for trial in experimenter.searched.final.search.families[space.family.name].trials
+    )
     if space.parameters.get("link") is LINK and space.shape.log_spread and not tried:
         params = {**candidate.params, "link": "log"}
         other = replace(candidate, params=params, path=space.path(params))
@@ -140,14 +145,18 @@ def _beyond(parameter: Parameter, value: Any, usual: Any, higher: bool, space: S
         else value * factor ** (1 if higher else -1)
     )
     step = round(step) if isinstance(value, int) else float(f"{step:.3g}")
-    most = space.shape.columns if parameter.name == "features" else parameter.most
-    return [step] if step != value and parameter.least <= step <= most else []
+    return [step] if step != value and parameter.least <= step <= space.most(parameter.name) else []
 
 
-def _other_families(bench: Bench) -> Iterator[Idea]:
-    shape, searched = bench.space(bench.chosen.family).shape, bench.searched.final.search.families
-    for family in (FAMILIES[name] for name in _RIVALS if name not in searched):
-        if (family.classification if shape.classes else family.regression) and not family.unavailable():
-            space = Space(Request(family, {}), shape, bench.session.plan.settings.seed)
-            for candidate in space.first(1 if family.name == "boosting" else 2):
+def _other_families(experimenter: Experimenter) -> Iterator[Idea]:
+    shape, searched = experimenter.space(experimenter.chosen.family).shape, experimenter.searched.final.search.families
+    for family in FAMILIES.values():
+        if (
+            family.rival_trials
+            and family.name not in searched
+            and family.suits(shape.classes)
+            and not family.unavailable()
+        ):
+            space = Space(Request(family, {}), shape, experimenter.session.plan.settings.seed)
+            for candidate in space.first(family.rival_trials):
                 yield Idea(candidate, space.seconds(candidate), None)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from ..assessment.baseline import CONSTANT
+from ..assessment.baseline import BEST_CONSTANT
 from ..assessment.estimate import Estimate
 from ..core.errors import listing
 from ..core.findings import Finding
@@ -12,14 +12,14 @@ from ..search.nested import Searched
 from ..search.session import Session
 from .advice import Advice, about_rows, more_time, skip_probe, try_probe
 from .drift import find_drift
-from .experimenter import Bench
+from .experimenter import Experimenter
 from .importance import importance
 from .learning import Forecast, LearningCurve, forecast, learning_curves
 from .probes import Probe, run_probes
 from .sweeps import Sweep, sweep_families
 
 # A gain must be real, and worth having: these are its one-sided chance and its share of the loss.
-_CHANCE, _WORTHWHILE = 0.05, 0.03
+_SIGNIFICANCE, _WORTHWHILE = 0.05, 0.03
 # More rows nearly always help a little. They are the verdict only where twice as many would gain this share.
 _ROWS_MATTER = 0.1
 # For classes, gains are measured against at least this share of the baseline's loss.
@@ -40,31 +40,31 @@ class Diagnosis:
 
 
 def diagnose(session: Session, searched: Searched, estimate: Estimate) -> Diagnosis:
-    bench, plan = Bench(session, searched), session.plan
-    diagnosis = _experiments(bench, estimate) if plan.settings.diagnose else Diagnosis({})
-    sweeps, findings = sweep_families(bench), find_drift(plan.problem, estimate)
-    if bench.skipped:
-        message = f"The time limit left too little time for {', '.join(dict.fromkeys(bench.skipped))}."
+    experimenter, plan = Experimenter(session, searched), session.plan
+    diagnosis = _experiments(experimenter, estimate) if plan.settings.diagnose else Diagnosis({})
+    sweeps, findings = sweep_families(experimenter), find_drift(plan.problem, estimate)
+    if experimenter.skipped:
+        message = f"The time limit left too little time for {', '.join(dict.fromkeys(experimenter.skipped))}."
         findings.append(Finding("skipped", message))
     return replace(diagnosis, sweeps=sweeps, findings=findings)
 
 
-def _experiments(bench: Bench, estimate: Estimate) -> Diagnosis:
-    scorer, limit = bench.judge.scorer, bench.session.plan.settings.time_limit
-    curves = learning_curves(bench)
-    ahead = forecast(bench, curves[0], estimate) if curves else None
-    probes = sorted(run_probes(bench), key=_rank)
-    cut_short = _why_cut_short(bench, ahead)
+def _experiments(experimenter: Experimenter, estimate: Estimate) -> Diagnosis:
+    scorer, limit = experimenter.validator.scorer, experimenter.session.plan.settings.time_limit
+    curves = learning_curves(experimenter)
+    ahead = forecast(experimenter, curves[0], estimate) if curves else None
+    probes = sorted(run_probes(experimenter), key=_rank)
+    cut_short = _why_cut_short(experimenter, ahead)
 
     # Near a perfect score, even half of what is left makes no difference.
-    loss, baseline = scorer.loss(bench.shipped.score), scorer.loss(estimate.validated.baseline.score)
+    loss, baseline = scorer.loss(experimenter.shipped.score), scorer.loss(estimate.validated.baseline.score)
     scale = scorer.power * max(loss, _NEARLY_PERFECT * baseline * bool(scorer.classes))
     worthwhile = _WORTHWHILE * scale
     # Several ideas were tried, each along a path, so each must clear a higher bar.
-    helpful = [p for p in probes if p.gain.chance < _CHANCE / (1 + p.tried**0.5) and p.gain.size > worthwhile]
+    helpful = [p for p in probes if p.gain.p_value < _SIGNIFICANCE / (1 + p.tried**0.5) and p.gain.size > worthwhile]
     # A model can be worse than the baseline, so that improving on it still shows no signal.
-    telling = [probe for probe in helpful if estimate.has_signal or probe.over_baseline.chance < _CHANCE / 10]
-    rows_help = ahead is not None and ahead.chance < _CHANCE and ahead.gain > worthwhile / 2
+    telling = [probe for probe in helpful if estimate.has_signal or probe.over_baseline.p_value < _SIGNIFICANCE / 10]
+    rows_help = ahead is not None and ahead.p_value < _SIGNIFICANCE and ahead.gain > worthwhile / 2
     rows_matter = ahead is not None and rows_help and ahead.gain > _ROWS_MATTER * scale
 
     if telling and not (ahead and rows_matter and ahead.gain > telling[0].gain.size):
@@ -80,7 +80,7 @@ def _experiments(bench: Bench, estimate: Estimate) -> Diagnosis:
         rows = rows if ahead else "no learning curve could be measured"
         verdict, evidence = "good_fit", f"Nothing that was tried does clearly better, and {rows}."
 
-    advice = [try_probe(bench, probe) for probe in helpful]
+    advice = [try_probe(experimenter, probe) for probe in helpful]
     useless: list[Advice] = []
     for one in (skip_probe(scorer, probe) for probe in probes if probe.gain.size + probe.gain.error < worthwhile):
         useless += [one] if all(one.code != other.code for other in (*advice, *useless)) else []
@@ -94,7 +94,7 @@ def _experiments(bench: Bench, estimate: Estimate) -> Diagnosis:
         advice.insert(0, Advice("more_columns", "To do clearly better, try new columns."))
     elif verdict == "cut_short" and limit:
         advice.insert(0, more_time(limit))
-    return Diagnosis({}, verdict, evidence, advice, useless, curves, ahead, importance(bench))
+    return Diagnosis({}, verdict, evidence, advice, useless, curves, ahead, importance(experimenter))
 
 
 def _rank(probe: Probe) -> float:
@@ -102,13 +102,13 @@ def _rank(probe: Probe) -> float:
     return -probe.gain.size + (0.03 * abs(probe.gain.size) if probe.setting is None else 0)
 
 
-def _why_cut_short(bench: Bench, ahead: Forecast | None) -> str | None:
-    final = bench.searched.final
+def _why_cut_short(experimenter: Experimenter, ahead: Forecast | None) -> str | None:
+    final = experimenter.searched.final
     if final.untried:
         return f"the time limit passed before any trial of {listing(final.untried)}"
-    if cut := [pick.family for pick in bench.shipped.picks if pick.trial.was_cut]:
+    if cut := [pick.family for pick in experimenter.shipped.picks if pick.trial.was_cut]:
         return f"the time limit stopped {cut[0]} while it was still improving"
-    if bench.skipped and not ahead:
+    if experimenter.skipped and not ahead:
         return "the time limit passed before the choice could be put to any test"
     return None
 
@@ -124,8 +124,8 @@ def _by_probe(scorer: Scorer, probe: Probe) -> tuple[str, str]:
 
 def _against_the_baseline(scorer: Scorer, estimate: Estimate) -> str:
     baseline = estimate.validated.baseline
-    gain = estimate.validated.scored.gain_over(baseline.scored, scorer)
-    rival = baseline.title if baseline.title == CONSTANT else f"the naive forecast, {baseline.title}"
+    gain = estimate.validated.scored.compare(baseline.scored, scorer)
+    rival = baseline.title if baseline.title == BEST_CONSTANT else f"the naive forecast, {baseline.title}"
     return (
         f"The model does not {'clearly ' * (gain.size > 0)}beat {rival}: its gain in {scorer.metric.title} is "
         f"{number(gain.size, 2)} ± {number(gain.margin, 2)}."

@@ -15,15 +15,15 @@ def minimise_l1(
     block: Callable[[Array], Array], times: Callable[[Array], Array], linear: Array, l1: Array, start: Array
 ) -> Array:
     """Minimises w'Hw / 2 - linear'w + l1'|w|. `block(i)` is H[i][:, i], and `times(w)` is Hw."""
-    weights, slope = start.copy(), linear - times(start)
+    weights, gradient = start.copy(), linear - times(start)
     limit = l1 * (1 + 1e-7) + 1e-11 * np.abs(linear).max()
     for sweep in range(200 + len(start)):
-        signs, excess = np.sign(weights), np.abs(slope) - limit
+        signs, excess = np.sign(weights), np.abs(gradient) - limit
         entering = ((excess > 0) & (signs == 0)).nonzero()[0]
         if len(entering):
             if len(entering) > (most := 8 + np.count_nonzero(signs) // 2):
                 entering = entering[np.argsort(-excess[entering], kind="stable")[:most]]
-            signs[entering] = np.sign(slope[entering])
+            signs[entering] = np.sign(gradient[entering])
         elif sweep:
             break
         if not len(active := signs.nonzero()[0]):
@@ -32,7 +32,7 @@ def minimise_l1(
         weights[active] = after = _on_support(block(active), linear[active], l1[active], signs[active], before)
         if sweep and (before == after).all():
             break
-        slope = linear - times(weights)
+        gradient = linear - times(weights)
     return weights
 
 

@@ -1,7 +1,7 @@
 """The interface between the search and a model family."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, floor, inf, log10
 from typing import Any, Literal
@@ -28,6 +28,7 @@ class Parameter:
     choices: tuple[str, ...] = ()
     plain: Any = None  # its value when the user sets other parameters but not this one; None to search it
     unchecked: bool = False  # any object will do
+    outranks: bool = False  # of two models, the one that is simpler in this is the simpler, whatever else they have
 
 
 def count(name: str, simpler: Literal["low", "high"], **more: Any) -> Parameter:
@@ -75,13 +76,14 @@ class Training:
     x: Any
     y: Array  # numbers, or positions among the classes present
     weights: Array | None  # with mean 1
-    watched: Any  # the rows that the path predicts; they never affect the fit
+    evaluated: Any  # the rows that the path predicts; they never affect the fit
     quantities: int  # leading columns of x that are not 0/1 flags
     classes: int
     seed: int
     quantile: float | None  # the quantile of the target that the metric asks for
     levels: list[Array]  # for each category that became flags, their columns in x
     table_order: Array  # the columns of x in the order that the user's table has them
+    column_names: Callable[[], list[str]]  # of x
     check_time: Callable[[], None]  # raises once the search must stop
     period: Period | None = None  # set where the model must stay tame outside the range of x
 
@@ -96,7 +98,7 @@ class Path(ABC):
 
     @abstractmethod
     def predictions(self, points: int) -> Array:
-        """Predictions for the watched rows at the first `points` points."""
+        """Predictions for the evaluated rows at the first `points` points."""
 
     @abstractmethod
     def predictor(self, point: int) -> Predictor:
@@ -106,8 +108,9 @@ class Path(ABC):
 class Walk(Path):
     """A path that is fitted point by point, and no further than it is read."""
 
-    def __init__(self, steps: Iterator[tuple[Predictor, Array | None]], watched: Any) -> None:
-        self._steps, self._watched = steps, watched
+    def __init__(self, steps: Iterator[tuple[Predictor, Array | None]], evaluated: Any) -> None:
+        """Each step is a model, with its predictions for the `evaluated` rows if the fit gave those anyway."""
+        self._steps, self._watched = steps, evaluated
         self._taken: list[tuple[Predictor, Array | None]] = []
 
     def predictor(self, point: int) -> Predictor:
@@ -131,8 +134,15 @@ class Family(ABC):
     trials = 8  # the default budget for each study
     least_trials = 1  # more where one setting says too little about the family to rank it
     patience: int | None = None  # path points without progress before a study stops reading
-    uncalibrated = False  # its probabilities need a sharpness chosen inside the folds
-    takes_frame = False  # prepares its own columns
+    uncalibrated = False  # its probabilities need a temperature chosen inside the folds
+    takes_frame = False  # wants the table's raw columns, rather than the prepared matrix
+    takes_link = True  # may be fitted to the target's logarithm
+    is_essential = False  # searched even where the budget cannot afford it, so that there is always a fair model
+    rival_trials = 0  # starters that the diagnosis tries, where the search left the family out
+    estimator: Any = None  # the user's own, if it is that
+
+    def suits(self, classes: int) -> bool:
+        return self.classification if classes else self.regression
 
     @property
     def plain_values(self) -> dict[str, Any]:
@@ -168,6 +178,22 @@ class Family(ABC):
     def expanded_width(self, shape: Shape, params: Params) -> int:
         """Columns of the largest matrix that a fit holds."""
         return shape.width
+
+    def selects_columns(self, params: Params) -> bool:
+        """Whether a fit with these settings leaves some columns out."""
+        return False
+
+    def is_customised(self, given: Collection[str]) -> bool:
+        """Whether the user, by giving values for these parameters, has left the default space."""
+        return bool(given)
+
+    def stays_tame(self, given: Collection[str]) -> bool:
+        """Whether its models are held level outside their training rows, where the user gave these parameters."""
+        return not self.is_customised(given)
+
+    def objection(self, given: Grid, has_weights: bool) -> str | None:
+        """Why it cannot run with the values that the user gave."""
+        return None
 
     def unavailable(self) -> str | None:
         """Why the family cannot run on this machine."""

@@ -17,6 +17,8 @@ class Boosting(Family):
     name = "boosting"
     trials = 12
     patience = 2
+    is_essential = True
+    rival_trials = 1
     parameters = (
         count("rounds", "low", on_path=True, most=100_000),
         count("leaves", "low", least=2, most=131_072),
@@ -187,9 +189,9 @@ class _BoostingPath(Path):
         coded, y = list(range(x.shape[1] - len(self.recoding.levels), x.shape[1])), (data.y - self.centre) / self.spread
         train = lightgbm.Dataset(x, y, weight=data.weights, categorical_feature=coded, params=options)
         self.booster = lightgbm.Booster(options, train)
-        if len(data.watched):
-            watched = self.recoding(data.watched)
-            self.booster.add_valid(train.create_valid(watched, np.zeros(len(watched)), params=options), "")
+        if len(data.evaluated):
+            evaluated = self.recoding(data.evaluated)
+            self.booster.add_valid(train.create_valid(evaluated, np.zeros(len(evaluated)), params=options), "")
         self.rounds, self.classes, self.check_time = path["rounds"], data.classes, data.check_time
         self.seen: list[Array] = []
         self.iterations: list[int] = []  # fewer than the rounds where a round found no split
@@ -205,7 +207,7 @@ class _BoostingPath(Path):
                 self.check_time()
                 self.booster.update()
             self.iterations.append(self.booster.current_iteration())
-            # The booster keeps the watched rows' scores current, which is far cheaper than predicting.
+            # The booster keeps the evaluated rows' scores current, which is far cheaper than predicting.
             self.booster.eval_valid(keep)
 
     def predictions(self, points: int) -> Array:

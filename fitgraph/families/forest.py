@@ -72,7 +72,7 @@ class Trees:
 
 def _steps(data: Training, params: Params, path: Grid) -> Iterator[tuple[Trees, Array]]:
     single = SinglePrecision.of(data.x)
-    x, watched, rows = single(data.x), single(data.watched), len(data.y)
+    x, evaluated, rows = single(data.x), single(data.evaluated), len(data.y)
     columns = float(params["column_share"]) or ("sqrt" if data.classes else 1.0)
     random_splits = params["splits"] == "random"
     # Seeds and draws follow scikit-learn's forests, whose trees these then are.
@@ -94,6 +94,6 @@ def _steps(data: Training, params: Params, path: Grid) -> Iterator[tuple[Trees, 
                     min_samples_leaf=params["min_leaf"], max_features=columns, random_state=random,
                 )  # fmt: skip
             trees.append(CutTree(tree, node_values(tree, data)))
-            total = total + trees[-1](watched)
+            total = total + trees[-1](evaluated)
         model = Trees(trees.copy(), data.classes, single)
         yield model, model.average(total)

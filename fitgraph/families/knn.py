@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array, as_outputs, smoothed
 from ..model.scaling import make_scale
+from ..model.stored_names import with_todays_names
 from .base import SCALE, Family, Grid, Params, Path, Shape, Training, count, up_to
 
 _EXTRA_VOTES = 0.1
@@ -25,15 +27,15 @@ class Neighbors(Family):
         return 2 if shape.one_unit else 0.5
 
     def seconds(self, shape: Shape, params: Params, path: Grid) -> float:
-        watched = shape.rows / 2 + min(shape.rows, 3000)
+        evaluated = shape.rows / 2 + min(shape.rows, 3000)
         distances = shape.rows * 0.6 * (1.5e-9 + shape.width * 4e-11)
-        return float(1e-3 + watched * (distances + max(path["neighbors"]) * shape.outputs * 2e-8))
+        return float(1e-3 + evaluated * (distances + max(path["neighbors"]) * shape.outputs * 2e-8))
 
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
         return _NeighborsPath(data, params["scale"], path["neighbors"])
 
 
-class Memory:
+class NeighborIndex:
     """Training rows, ready to be searched."""
 
     def __init__(self, data: Training, scale: str) -> None:
@@ -70,25 +72,31 @@ class Memory:
         return smoothed(shares, votes, _EXTRA_VOTES, self.classes)
 
 
+Memory = NeighborIndex  # its name in models of format 1
+
+
 @dataclass(frozen=True)
 class Vote:
-    memory: Memory
+    index: NeighborIndex
     neighbors: int
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(with_todays_names(state))
 
     @property
     def rows_held(self) -> int:
-        return len(self.memory.outputs)
+        return len(self.index.outputs)
 
     def __call__(self, x: Array) -> Array:
-        return np.asarray(self.memory.vote(x, [self.neighbors])[0])
+        return np.asarray(self.index.vote(x, [self.neighbors])[0])
 
 
 class _NeighborsPath(Path):
     def __init__(self, data: Training, scale: str, sizes: Sequence[int]) -> None:
-        self.memory, self.sizes, self.watched = Memory(data, scale), sizes, data.watched
+        self.index, self.sizes, self.evaluated = NeighborIndex(data, scale), sizes, data.evaluated
 
     def predictions(self, points: int) -> Array:
-        return self.memory.vote(self.watched, self.sizes[:points])
+        return self.index.vote(self.evaluated, self.sizes[:points])
 
     def predictor(self, point: int) -> Vote:
-        return Vote(self.memory, self.sizes[point])
+        return Vote(self.index, self.sizes[point])

@@ -17,6 +17,7 @@ _STANDARD_SPREAD = 10
 class Lasso(LinearFamily):
     name = "lasso"
     classification = False
+    rival_trials = 2
     parameters: tuple[Parameter, ...] = (DEGREE, penalty(on_path=True))
 
     def defaults(self, shape: Shape, params: Params) -> Grid:
@@ -31,13 +32,17 @@ class Lasso(LinearFamily):
         solving = len(path["lambda"]) * (1.5e-4 + side**2 * 4e-8 + side * width * 5e-9)
         return 1e-3 + shape.rows * (5e-7 + width * (8e-9 + side * 3e-11)) + solving
 
+    def selects_columns(self, params: Params) -> bool:
+        return bool(params.get("l1_ratio", 1.0))
+
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
-        return LinearPath(_steps(data, params["degree"], params.get("l1_ratio", 1.0), path), data.watched)
+        return LinearPath(_steps(data, params["degree"], params.get("l1_ratio", 1.0), path), data.evaluated)
 
 
 class ElasticNet(Lasso):
     name = "elastic_net"
     by_default = False
+    rival_trials = 0
     parameters = (*Lasso.parameters, Parameter("l1_ratio", most=1, plain=0.5))
 
     def defaults(self, shape: Shape, params: Params) -> Grid:

@@ -1,14 +1,14 @@
 """What the linear families share: polynomial terms, and the shipped model."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from typing import cast
 
 import numpy as np
 
 from ..core.arrays import Array, mean, probabilities
 from ..model.scaling import Polynomial, term_count
-from .base import Family, Parameter, Params, Path, Shape, Training
+from .base import Family, Parameter, Params, Shape, Training, Walk
 
 DEGREE = Parameter("degree", "low", whole=True, least=1, most=50)
 _CELLS_AT_ONCE = 2**16  # their terms stay in the processor's cache
@@ -31,28 +31,31 @@ class Linear:
         return self.terms.involves(np.abs(self.coefficients).sum(axis=1) > 0) if self.sparse else None
 
 
-class LinearPath(Path):
-    """Models on the same terms, solved no further than they are read, and scored in one product."""
+class LinearPath(Walk):
+    """Models on the same terms, which are scored in one product."""
 
-    def __init__(self, models: Iterator[Linear], watched: Array) -> None:
-        self._models, self._solved, self._watched = models, list[Linear](), watched
-
-    def predictor(self, point: int) -> Linear:
-        self._solved += islice(self._models, max(0, point + 1 - len(self._solved)))
-        return self._solved[point]
+    def __init__(self, models: Iterator[Linear], evaluated: Array) -> None:
+        super().__init__(((model, None) for model in models), evaluated)
 
     def predictions(self, points: int) -> Array:
-        last, models = self.predictor(points - 1), self._solved[:points]
-        coefficients, watched = np.concatenate([model.coefficients.T for model in models]), self._watched
-        scores, step = np.empty((len(coefficients), len(watched))), max(256, _CELLS_AT_ONCE // coefficients.shape[1])
-        for rows in (slice(start, start + step) for start in range(0, len(watched), step)):
-            np.matmul(coefficients, last.terms(watched[rows]).T, out=scores[:, rows])
+        models = [cast(Linear, self.predictor(point)) for point in range(points)]
+        last = models[-1]
+        coefficients, evaluated = np.concatenate([model.coefficients.T for model in models]), self._watched
+        scores, step = np.empty((len(coefficients), len(evaluated))), max(256, _CELLS_AT_ONCE // coefficients.shape[1])
+        for rows in (slice(start, start + step) for start in range(0, len(evaluated), step)):
+            np.matmul(coefficients, last.terms(evaluated[rows]).T, out=scores[:, rows])
         scores += np.concatenate([np.ravel(model.intercept) for model in models])[:, None]
         return probabilities(scores.reshape(points, -1, scores.shape[1]).transpose(0, 2, 1), last.classes)
 
 
 class LinearFamily(Family):
     trials = 30
+
+    def selects_columns(self, params: Params) -> bool:
+        return bool(params.get("l1_ratio"))
+
+    def stays_tame(self, given: Collection[str]) -> bool:
+        return "degree" not in given  # a degree that is written out is the textbook's
 
     def expanded_width(self, shape: Shape, params: Params) -> int:
         return term_count(shape.quantities, params["degree"]) + shape.flags

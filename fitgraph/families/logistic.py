@@ -13,6 +13,8 @@ from .logistic_solver import NEWTON_WEIGHTS, LogisticSolver
 class Logistic(LinearFamily):
     name = "logistic"
     regression = False
+    is_essential = True
+    rival_trials = 2
     parameters = (DEGREE, penalty(on_path=True), Parameter("l1_ratio", most=1, plain=0.0))
 
     def defaults(self, shape: Shape, params: Params) -> Grid:
@@ -39,7 +41,7 @@ class Logistic(LinearFamily):
         return 1e-3 + shape.rows * width * 2e-8 + len(path["lambda"]) * point * (3 if params["l1_ratio"] else 1)
 
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
-        return LinearPath(_steps(data, params["degree"], params["l1_ratio"], path), data.watched)
+        return LinearPath(_steps(data, params["degree"], params["l1_ratio"], path), data.evaluated)
 
 
 def _steps(data: Training, degree: int, l1_ratio: float, path: Grid) -> Iterator[Linear]:

@@ -29,7 +29,7 @@ class LogisticSolver:
         shares = np.log(mean(one_hot(y, classes), row_weights))
         self.weights = np.zeros(len(self.penalised))
         self.weights[self.penalised == 0] = shares if classes > 2 else shares[1] - shares[0]
-        self.loss, self.slope, self.fitted = self._evaluate(self.weights)
+        self.loss, self.gradient, self.fitted = self._evaluate(self.weights)
         self.hessian: Array | None = None
         self.working = np.arange(len(self.weights))
 
@@ -76,7 +76,7 @@ class LogisticSolver:
     def _widen(self, l1: Array) -> None:
         """On a large problem, keeps the Hessian to the weights that are, or want to be, non-zero."""
         held = (self.weights != 0) | (l1 == 0)
-        excess = np.where(held, 0, np.abs(self.slope) - l1)
+        excess = np.where(held, 0, np.abs(self.gradient) - l1)
         wanted = np.argsort(-excess, kind="stable")[: min((excess > 0).sum(), 30 + held.sum() // 2)]
         if self.hessian is None or not np.isin(wanted, self.working).all():
             self.working, self.hessian = np.union1d(np.flatnonzero(held), wanted), None
@@ -95,19 +95,19 @@ class LogisticSolver:
                 self.working, self.hessian = np.arange(len(l1)), None
             fresh = self.hessian is None
             step = self._step(l1, l2, sparse)
-            gain = objective - (self.loss + self.slope @ step + cost(self.weights + step))
+            gain = objective - (self.loss + self.gradient @ step + cost(self.weights + step))
             if gain < 1e-7 * (objective + 1e-3):
                 return self.weights + step  # so near the minimum, the last step needs no check
             length = 1.0
             while True:
                 moved = self.weights + length * step
-                loss, slope, fitted = self._evaluate(moved)
+                loss, gradient, fitted = self._evaluate(moved)
                 if (reached := loss + cost(moved)) <= objective - 1e-4 * length * gain:
                     break
                 length /= 2
                 if length < 1e-9:
                     return self.weights
-            self.weights, self.loss, self.slope, self.fitted = moved, loss, slope, fitted
+            self.weights, self.loss, self.gradient, self.fitted = moved, loss, gradient, fitted
             # An old Hessian serves, across lambdas too, for as long as steps shrink quickly.
             if length < 1 or (not fresh and gain > 0.02 * last_gain):
                 self.hessian = None
@@ -122,16 +122,16 @@ class LogisticSolver:
             self.hessian.flat[:: len(working) + 1] += 1e-10 * self.hessian.diagonal().max() + 1e-300
         matrix, now = self.hessian.copy(), self.weights[working]
         matrix.flat[:: len(working) + 1] += (ridge := l2[working])
-        slope, step = self.slope[working] + ridge * now, np.zeros(len(l1))
+        gradient, step = self.gradient[working] + ridge * now, np.zeros(len(l1))
         if sparse:
             goal = minimise_l1(
                 lambda active: matrix.take(active, axis=0).take(active, axis=1),
-                matrix.__matmul__, matrix @ now - slope, l1[working], now,
+                matrix.__matmul__, matrix @ now - gradient, l1[working], now,
             )  # fmt: skip
             step[working] = goal - now
         else:
-            _, solved, failed = dposv(matrix.T, slope, lower=1)
-            step[working] = -(np.linalg.lstsq(matrix, slope)[0] if failed else solved)
+            _, solved, failed = dposv(matrix.T, gradient, lower=1)
+            step[working] = -(np.linalg.lstsq(matrix, gradient)[0] if failed else solved)
         return step
 
     def _quasi_newton(self, l2: Array) -> Array:
@@ -142,11 +142,11 @@ class LogisticSolver:
         def objective(scaled: Array) -> tuple[float, Array]:
             self.check_time()
             weights = scaled * scale
-            loss, slope, _ = self._evaluate(weights)
-            return loss + l2 @ weights**2 / 2, (slope + l2 * weights) * scale
+            loss, gradient, _ = self._evaluate(weights)
+            return loss + l2 @ weights**2 / 2, (gradient + l2 * weights) * scale
 
         options = {"maxiter": 1000, "ftol": 1e-10, "gtol": 1e-5}
         self.weights = minimize(objective, self.weights / scale, jac=True, method="L-BFGS-B", options=options).x
         self.weights *= scale
-        self.loss, self.slope, self.fitted = self._evaluate(self.weights)
+        self.loss, self.gradient, self.fitted = self._evaluate(self.weights)
         return self.weights

@@ -45,28 +45,28 @@ class Mlp(NetworkFamily):
         sizes = [x.shape[1], *[params["width"]] * params["layers"], targets.shape[1]]
         # All weights lie in one vector, so that Adam updates them in a few operations.
         vectors = np.zeros((6, sum((before + 1) * after for before, after in pairwise(sizes))), dtype=np.float32)
-        flat, slope, decay, momentum, square, averaged = vectors
-        layers, slopes, random = _layers(flat, sizes), _layers(slope, sizes), np.random.RandomState(data.seed)
+        flat, gradient, decay, momentum, square, averaged = vectors
+        layers, gradients, random = _layers(flat, sizes), _layers(gradient, sizes), np.random.RandomState(data.seed)
         for (weights, bias), (decayed, _) in zip(layers, _layers(decay, sizes)):
             bound = (6 / sum(weights.shape)) ** 0.5
             weights[:], bias[:] = (random.uniform(-bound, bound, part.shape) for part in (weights, bias))
             decayed[:] = params["lambda"]
         order, size, step = np.arange(len(y)), batch_size(len(y), params["batch"]), 0
         averages, pull = params["weights"] == "averaged", params["column_penalty"] / len(y) ** 0.5
-        first, first_slope = layers[0][0], slopes[0][0]
+        first, first_gradient = layers[0][0], gradients[0][0]
         while True:
             order = order[random.permutation(len(y))]
             for start in range(0, len(y), size):
                 rows = order[start : start + size]
                 shares = None if data.weights is None else data.weights[rows, None].astype(np.float32)
-                _backpropagate(layers, slopes, x[rows], targets[rows], shares, data.classes)
-                slope += decay * flat
-                slope /= len(rows) if shares is None else shares.sum()
+                _backpropagate(layers, gradients, x[rows], targets[rows], shares, data.classes)
+                gradient += decay * flat
+                gradient /= len(rows) if shares is None else shares.sum()
                 if pull:
                     # On the length of each input's weights, so that a useless column fades out whole.
-                    first_slope += first * (pull / (np.sqrt(np.vecdot(first, first)) + 1e-3))[:, None]
-                momentum += 0.1 * (slope - momentum)
-                square += 0.001 * (slope * slope - square)
+                    first_gradient += first * (pull / (np.sqrt(np.vecdot(first, first)) + 1e-3))[:, None]
+                momentum += 0.1 * (gradient - momentum)
+                square += 0.001 * (gradient * gradient - square)
                 step += 1
                 rate = params["learning_rate"] * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
                 flat -= rate * momentum / (np.sqrt(square) + 1e-8)
@@ -84,7 +84,7 @@ def _layers(flat: Array, sizes: list[int]) -> Layers:
 
 
 def _backpropagate(
-    layers: Layers, slopes: Layers, x: Array, targets: Array, row_weights: Array | None, classes: int
+    layers: Layers, gradients: Layers, x: Array, targets: Array, row_weights: Array | None, classes: int
 ) -> None:
     inputs = [x]
     for weights, bias in layers[:-1]:
@@ -94,8 +94,8 @@ def _backpropagate(
     if row_weights is not None:
         error *= row_weights
     for index in reversed(range(len(layers))):
-        np.matmul(inputs[index].T, error, out=slopes[index][0])
-        np.add.reduce(error, out=slopes[index][1])
+        np.matmul(inputs[index].T, error, out=gradients[index][0])
+        np.add.reduce(error, out=gradients[index][1])
         if index:
             error = np.dot(error, layers[index][0].T)
             error *= inputs[index] > 0

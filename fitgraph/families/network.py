@@ -90,7 +90,7 @@ class NetworkFamily(Family):
         centre, spread = data.target_scale
         y = data.y if data.classes else ((data.y - centre) / spread).astype(np.float32)
         # Many fits lie open at once, and must not each hold on to the prepared rows.
-        watched, data = scale(data.watched), replace(data, x=None, watched=None)
+        evaluated, data = scale(data.evaluated), replace(data, x=None, evaluated=None)
         epochs = self.train(data, x, y, params)
         for done, wanted in zip([0, *path["epochs"]], path["epochs"]):
             for _ in range(wanted - done):
@@ -98,7 +98,7 @@ class NetworkFamily(Family):
                 layers = next(epochs)
             copied = [(weights.astype(float), bias.astype(float)) for weights, bias in layers]
             model = Network(scale, copied, data.classes, centre, spread)
-            yield model, model.on_scaled(watched)
+            yield model, model.on_scaled(evaluated)
 
     @abstractmethod
     def train(self, data: Training, x: Array, y: Array, params: Params) -> Iterator[Layers]:

@@ -15,6 +15,8 @@ _ROUNDING = 1e-6
 class Ridge(LinearFamily):
     name = "ridge"
     classification = False
+    is_essential = True
+    rival_trials = 2
     parameters = (DEGREE, penalty(on_path=True))
 
     def defaults(self, shape: Shape, params: Params) -> Grid:
@@ -30,7 +32,7 @@ class Ridge(LinearFamily):
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
         terms, x, y, intercept = least_squares_problem(data, params["degree"])
         solved = ridge_coefficients(x, y, np.array(path["lambda"], dtype=float), data.quantities)
-        return LinearPath((Linear(terms, coefficients[:, None], intercept) for coefficients in solved), data.watched)
+        return LinearPath((Linear(terms, coefficients[:, None], intercept) for coefficients in solved), data.evaluated)
 
 
 def ridge_coefficients(x: Array, y: Array, lambdas: Array, inputs: int) -> Array:

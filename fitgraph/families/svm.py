@@ -44,6 +44,10 @@ class Svm(Family):
     def promise(self, shape: Shape) -> float:
         return 8 if shape.one_unit else 1
 
+    def objection(self, given: Grid, has_weights: bool) -> str | None:
+        is_idle = given.get("kernel") == ["linear"] and "gamma" in given
+        return "gamma would do nothing with its linear kernel" if is_idle else None
+
     def relevant(self, params: Params) -> Params:
         return {name: value for name, value in params.items() if name != "gamma" or params["kernel"] == "rbf"}
 
@@ -120,18 +124,18 @@ def _steps(data: Training, params: Params, path: Grid) -> Iterator[tuple[Machine
         intercept = fitted.intercept_ * spread + centre
         machines.append(Machine(scale, gamma, x[fitted.support_], dual, intercept, data.classes))
         supports.append(fitted.support_)
-        if not len(data.watched):
+        if not len(data.evaluated):
             yield machines[-1], np.empty(0)
     del matrix
 
-    # All points at once, so that the watched rows' kernel is computed only once too.
+    # All points at once, so that the evaluated rows' kernel is computed only once too.
     duals = np.zeros((len(x), len(machines), len(machines[0].intercept)))
     for point, (machine, support) in enumerate(zip(machines, supports)):
         duals[support, point] = machine.dual
-    watched, step = scale(data.watched), max(1, _CELLS_AT_ONCE // len(x))
-    margins = np.empty((len(watched), *duals.shape[1:]))
-    for start in range(0, len(watched), step):
-        margins[start : start + step] = np.tensordot(_kernel(watched[start : start + step], x, gamma), duals, 1)
+    evaluated, step = scale(data.evaluated), max(1, _CELLS_AT_ONCE // len(x))
+    margins = np.empty((len(evaluated), *duals.shape[1:]))
+    for start in range(0, len(evaluated), step):
+        margins[start : start + step] = np.tensordot(_kernel(evaluated[start : start + step], x, gamma), duals, 1)
     for point, machine in enumerate(machines):
         yield machine, machine.on_margins(margins[:, point])
 

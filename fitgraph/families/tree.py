@@ -86,10 +86,10 @@ class _TreePath(Path):
         self.tree = grow(data, self.single(data.x), data.weights, min_samples_leaf=min_leaf, random_state=data.seed)
         values, rows = node_values(self.tree, data), self.tree.weighted_n_node_samples
         self.values = smoothed(values, rows[:, None] if values.ndim > 1 else rows, 1.0, data.classes)
-        self.points, self.watched = points, data.watched
+        self.points, self.evaluated = points, data.evaluated
 
     def predictions(self, points: int) -> Array:
-        leaves = self._leaves(self.points[:points])[self.tree.apply(self.single(self.watched))]
+        leaves = self._leaves(self.points[:points])[self.tree.apply(self.single(self.evaluated))]
         return np.asarray(self.values.take(leaves.T, axis=0))
 
     def predictor(self, point: int) -> CutTree:

@@ -1,4 +1,4 @@
-"""More training rows from the ones that there are. Scored rows never pass through here."""
+"""More training rows from the ones that there are. Predictions rows never pass through here."""
 
 import inspect
 from collections.abc import Callable
@@ -10,13 +10,6 @@ import pandas as pd
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..model.schema import Inputs, Schema
-
-
-def with_noise(x: Array, quantities: int, noise: float, seed: int) -> Array:
-    """The rows, followed by a copy whose quantities are jittered by `noise` standard deviations."""
-    jittered, spread = x.copy(), x[:, :quantities].std(axis=0)
-    jittered[:, :quantities] += np.random.default_rng(seed).normal(size=(len(x), quantities)) * noise * spread
-    return np.vstack([x, jittered])
 
 
 def with_function(

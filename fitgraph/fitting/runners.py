@@ -6,7 +6,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 
-from ..families.own import Own
 from .cluster import open_cluster
 from .threads import one_openmp_thread, quiet_single_threads
 from .workspace import Job, Workspace
@@ -44,7 +43,7 @@ class _Threads:
 
     def _needs_the_pool(self, job: Job) -> bool:
         # Ctrl-C lands in the calling thread, where some estimators catch it and pass off a half-trained model.
-        if isinstance(job.candidate.family, Own):
+        if job.candidate.family.estimator is not None:
             return True
         return self.workers > 1 and not job.candidate.python_bound
 

@@ -18,12 +18,12 @@ class TrainingSet:
 
     key: str
     train: Array
-    watched: Array
+    evaluated: Array
 
 
 @dataclass(frozen=True)
 class Part:
-    """Where one split finds its rows among a training set's watched rows."""
+    """Where one split finds its rows among a training set's evaluated rows."""
 
     training_set: TrainingSet
     scored: slice
@@ -38,7 +38,7 @@ def _key(*arrays: Array) -> str:
     return digest.hexdigest()
 
 
-def unwatched(train: Array) -> TrainingSet:
+def without_evaluation(train: Array) -> TrainingSet:
     return TrainingSet(_key(train), train, train[:0])
 
 
@@ -55,7 +55,7 @@ def schedule(splits: Sequence[Split], splits_per_study: int) -> dict[Split, Part
         blocks = [train[spaced(len(train), sampled)], *scored.values()]
         edges = np.cumsum([len(block) for block in blocks]).tolist()
         places = dict(zip(scored, map(slice, edges, edges[1:])))
-        watched = np.concatenate(blocks)
-        training_set = TrainingSet(key + _key(watched), train, watched)
+        evaluated = np.concatenate(blocks)
+        training_set = TrainingSet(key + _key(evaluated), train, evaluated)
         parts |= {split: Part(training_set, places[_key(split.scored)], slice(edges[0])) for split in served}
     return parts

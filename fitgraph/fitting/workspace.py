@@ -4,21 +4,24 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import psutil
 from cachetools import LRUCache
 
 from ..core.arrays import Array, mean
 from ..families.base import Path, Training, Walk
+from ..families.spaces.modifiers import Matrix, modifiers_in
 from ..families.spaces.space import Candidate
 from ..model.member import Classes, Constant, Member
 from ..model.preparation import Preparation, relevance
 from ..model.response import Period, Response
 from ..model.schema import Inputs, Schema
-from .augment import with_function, with_noise
+from .augment import with_function
 from .schedule import TrainingSet
 
 _PREPARED_BYTES = 400 * 2**20
@@ -47,7 +50,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Predicted:
-    predictions: Array  # points by watched rows
+    predictions: Array  # points by evaluated rows
     seconds: float
     fits: int  # 0 where an earlier fit was read further
 
@@ -55,15 +58,18 @@ class Predicted:
 @dataclass(frozen=True)
 class _Prepared:
     preparation: Preparation | None
-    x: Any
-    watched: Any
-    y: Array
-    weights: Array | None
+    matrix: Matrix
     classes: Classes
-    ranking: list[Array] = field(default_factory=list)
 
     def __sizeof__(self) -> int:
-        return int(8 * (self.x.size + self.watched.size)) + 10_000
+        return int(8 * (self.matrix.x.size + self.matrix.evaluated.size)) + 10_000
+
+
+@dataclass
+class _Deadline:
+    """That of the job which is reading a fit. A later job may read the same fit further."""
+
+    at: float
 
 
 @dataclass
@@ -72,9 +78,9 @@ class _Fit:
     kept: Array | None
     classes: Classes
     path: Path
-    deadline: list[float]
+    deadline: _Deadline
     response: Response | None
-    lengths_beyond: Array | None  # of the watched rows, past the response's period
+    lengths_beyond: Array | None  # of the evaluated rows, past the response's period
 
 
 @dataclass
@@ -122,7 +128,7 @@ class Workspace:
             fit: _Fit | None = self._fits.pop(job.key, None)
         if fit is None:
             return self._fit(job), True
-        fit.deadline[0] = job.deadline
+        fit.deadline.at = job.deadline
         return fit, False
 
     def _check_time(self, deadline: float) -> None:
@@ -132,61 +138,60 @@ class Workspace:
             raise OutOfTime
 
     def _fit(self, job: Job) -> _Fit:
-        family, params, deadline = job.candidate.family, job.candidate.params, [job.deadline]
-        data = self._prepare(job.training_set, family.takes_frame)
-        x, watched, y, weights, kept = data.x, data.watched, data.y, data.weights, None
-        quantities, sources = 0, np.arange(x.shape[1])
-        if data.preparation:
-            quantities, sources = data.preparation.quantities, data.preparation.sources
-        if "features" in params and len(sources):
-            kept = np.flatnonzero(np.isin(sources, self._ranking(data, sources)[: params["features"]]))
-            x, watched = x.take(kept, axis=1), watched.take(kept, axis=1)
-            quantities, sources = int(np.count_nonzero(kept < quantities)), sources[kept]
-        if params.get("noise"):
-            x = with_noise(x, quantities, params["noise"], self.seed)
-            y, weights = np.tile(y, 2), None if weights is None else np.tile(weights, 2)
-
-        classes, response = len(data.classes.present), None
-        period = Period.of(x, self._clocks(data, kept)) if job.candidate.bounded else None
-        if not classes:
-            response = Response.of(y, job.candidate.log_link, period)
-            y = response.link(y)
-        if classes == 1 or not x.shape[1]:
-            shares = np.bincount(y, weights) / len(y) if classes else mean(y, weights)
+        candidate, deadline = job.candidate, _Deadline(job.deadline)
+        prepared = self._prepare(job.training_set, candidate.family.takes_frame)
+        matrix, classes = prepared.matrix, len(prepared.classes.present)
+        for modifier, value in modifiers_in(candidate.params):
+            matrix = modifier.apply(matrix, value, self.seed)
+        period = Period.of(matrix.x, self._clocks(prepared, matrix.kept)) if candidate.bounded else None
+        response = None if classes else Response.of(matrix.y, candidate.log_link, period)
+        y = response.link(matrix.y) if response else matrix.y
+        if classes == 1 or not matrix.x.shape[1]:
+            shares = np.bincount(y, matrix.weights) / len(y) if classes else mean(y, matrix.weights)
             constant = Constant(shares if classes > 2 or not classes else shares[-1])
-            path: Path = Walk(((constant, None) for _ in job.candidate.points), watched)
+            path: Path = Walk(((constant, None) for _ in candidate.points), matrix.evaluated)
         else:
-            order, flagged = np.argsort(sources, kind="stable"), sources[quantities:]
-            categories = np.intersect1d(flagged, self.schema.sources("category") if data.preparation else [])
-            levels = [quantities + np.flatnonzero(flagged == source) for source in categories]
             training = Training(
-                x, y, weights, watched, quantities, classes, self.seed, self.quantile, levels, order,
-                lambda: self._check_time(deadline[0]), period,
-            )  # fmt: skip
-            path = family.fit(training, job.candidate.own_params, job.candidate.path)
-        lengths_beyond = response.lengths_beyond(watched) if response else None
-        return _Fit(data.preparation, kept, data.classes, path, deadline, response, lengths_beyond)
+                x=matrix.x,
+                y=y,
+                weights=matrix.weights,
+                evaluated=matrix.evaluated,
+                quantities=matrix.quantities,
+                classes=classes,
+                seed=self.seed,
+                quantile=self.quantile,
+                levels=self._level_flags(matrix),
+                table_order=np.argsort(matrix.sources, kind="stable"),
+                column_names=partial(self._column_names, prepared.preparation, matrix.kept),
+                check_time=lambda: self._check_time(deadline.at),
+                period=period,
+            )
+            path = candidate.family.fit(training, candidate.own_params, candidate.path)
+        lengths_beyond = response.lengths_beyond(matrix.evaluated) if response else None
+        return _Fit(prepared.preparation, matrix.kept, prepared.classes, path, deadline, response, lengths_beyond)
 
-    def _clocks(self, data: _Prepared, kept: Array | None) -> Array:
+    def _level_flags(self, matrix: Matrix) -> list[Array]:
+        """For each category that became flags, their columns."""
+        flagged = matrix.sources[matrix.quantities :]
+        categories = np.intersect1d(flagged, self.schema.sources("category"))
+        return [matrix.quantities + np.flatnonzero(flagged == source) for source in categories]
+
+    def _column_names(self, preparation: Preparation | None, kept: Array | None) -> list[str]:
+        names = preparation.names(self.schema) if preparation else self.schema.names
+        return names if kept is None else [names[column] for column in kept]
+
+    def _clocks(self, prepared: _Prepared, kept: Array | None) -> Array:
         """The prepared columns that measure time."""
-        assert data.preparation
-        clocks = np.flatnonzero(np.isin(data.preparation.varying, self.schema.clocks))
+        assert prepared.preparation
+        clocks = np.flatnonzero(np.isin(prepared.preparation.varying, self.schema.clocks))
         return clocks if kept is None else np.flatnonzero(np.isin(kept, clocks))
-
-    def _ranking(self, data: _Prepared, sources: Array) -> Array:
-        """The table's columns, by how much the target explains of the best of their encodings."""
-        if not data.ranking:
-            strength = relevance(data.x, data.y, len(data.classes.present), data.weights)
-            ranked = sources[np.argsort(-strength, kind="stable")]
-            data.ranking.append(ranked[np.sort(np.unique(ranked, return_index=True)[1])])
-        return data.ranking[0]
 
     def _prepare(self, rows: TrainingSet, as_frame: bool) -> _Prepared:
         with self._lock:
             known: _Prepared | None = self._prepared.get((rows.key, as_frame))
         if known:
             return known
-        inputs, y, watched = self.inputs.take(rows.train), self.y[rows.train], self.inputs.take(rows.watched)
+        inputs, y, evaluated = self.inputs.take(rows.train), self.y[rows.train], self.inputs.take(rows.evaluated)
         weights = None if self.weights is None else self.weights[rows.train]
         if self.function:
             inputs, y, weights = with_function(self.function, self.schema, self.labels, (inputs, y, weights), self.seed)
@@ -196,12 +201,16 @@ class Workspace:
             present, y = np.unique(y, return_inverse=True)
             classes = Classes(len(self.labels), present, len(y))
         if as_frame:
-            prepared = _Prepared(None, inputs.frame, watched.frame, y, weights, classes)
+            preparation, x, evaluated_x = None, inputs.frame, evaluated.frame
+            quantities = len(self.schema.columns)
+            sources = np.arange(quantities)
         else:
             preparation = Preparation()
             x = preparation.fit_transform(self.schema, inputs, y, len(classes.present), weights, self.seed)
-            watched_x = preparation.transform(watched) if len(watched) else x[:0]
-            prepared = _Prepared(preparation, x, watched_x, y, weights, classes)
+            evaluated_x = preparation.transform(evaluated) if len(evaluated) else x[:0]
+            quantities, sources = preparation.quantities, preparation.sources
+        ranking = cache(partial(_ranking, x, y, len(classes.present), weights, sources))
+        prepared = _Prepared(preparation, Matrix(x, y, weights, evaluated_x, quantities, sources, ranking), classes)
         with self._lock:
             if prepared.__sizeof__() < _PREPARED_BYTES / 4:
                 self._prepared[rows.key, as_frame] = prepared
@@ -210,3 +219,9 @@ class Workspace:
                 if hasattr(psutil, "heap_trim"):  # not with musl
                     psutil.heap_trim()
         return prepared
+
+
+def _ranking(x: Any, y: Array, classes: int, weights: Array | None, sources: Array) -> Array:
+    """The table's columns, by how much the target explains of the best of their encodings."""
+    ranked = sources[np.argsort(-relevance(x, y, classes, weights), kind="stable")]
+    return np.asarray(pd.unique(ranked))

@@ -33,11 +33,11 @@ class Decision:
         return np.asarray((predictions @ self.costs).argmin(axis=-1))
 
 
-def sharpen(predictions: Array, sharpness: Any, classes: int) -> Array:
+def calibrate(predictions: Array, calibration: Any, classes: int) -> Array:
     """Calibrated predictions: numbers multiplied, or probabilities with their log-odds multiplied."""
-    if sharpness is None:
+    if calibration is None:
         return predictions
-    factor = np.asarray(sharpness)[..., None]
+    factor = np.asarray(calibration)[..., None]
     if not classes:
         return np.asarray(predictions * factor)
     logs = np.log(np.maximum(predictions, 1e-300))

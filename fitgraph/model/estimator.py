@@ -1,5 +1,6 @@
 """The shipped model: a scikit-learn estimator that takes raw rows."""
 
+from pkgutil import resolve_name
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from .member import Member
 from .schema import Inputs, Schema, infer_numbers
 
 _ROWS_AT_ONCE = 20_000
+_FITTER_OF_FORMAT_1 = "fitgraph.shipping:refit"  # later recipes name theirs
 
 
 class Model(BaseEstimator):  # type: ignore[misc]
@@ -35,8 +37,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fits the same settings on other rows. Unlike predicting, this needs fitgraph installed."""
-        from ..shipping.refitting import refit
-
+        refit = resolve_name(self.recipe.get("fitted_by", _FITTER_OF_FORMAT_1))
         return self.adopt(*refit(self.recipe, self._frame(X), self._target(y), sample_weight))
 
     def predict(self, X: Any) -> Array:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
-from .decision import sharpen
+from .decision import calibrate
 from .preparation import Preparation
 from .response import Response
 from .schema import Inputs
+from .stored_names import with_todays_names
 
 Predictor = Callable[[Any], Array]
 
@@ -53,8 +54,11 @@ class Member:
     kept: Array | None  # the prepared columns that feature selection kept
     predictor: Predictor
     classes: Classes
-    sharpness: float | None = None
+    calibration: float | None = None  # an inverse temperature for classes, and a smearing factor for a log link
     response: Response | None = None  # for a numeric target
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(with_todays_names(state))
 
     def predict(self, inputs: Inputs) -> Array:
         x: Any = inputs.frame if self.preparation is None else self.preparation.transform(inputs)
@@ -62,7 +66,7 @@ class Member:
         raw = self.predictor(x)
         if self.response:
             raw = self.response(raw, self.response.lengths_beyond(x))
-        return sharpen(self.classes.complete(raw), self.sharpness, self.classes.count)
+        return calibrate(self.classes.complete(raw), self.calibration, self.classes.count)
 
     def columns_used(self) -> Array | None:
         """Positions of the table's columns that survive selection or an L1 penalty; None if neither ran."""

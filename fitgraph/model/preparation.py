@@ -7,6 +7,7 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
 
 from ..core.arrays import Array, mean, one_hot
+from .dates import PARTS
 from .level_means import LevelMeans
 from .schema import Inputs, Schema
 
@@ -53,6 +54,28 @@ class Preparation:
         if self.many_levels:
             encoded = self.encoder.transform(inputs.codes[:, self.many_levels])
         return self._matrix(inputs, encoded)
+
+    def names(self, schema: Schema) -> list[str]:
+        """A name for each column of the matrix, such as age, colour=red or age is blank."""
+        categories = [schema.columns[source] for source in schema.sources("category")]
+        numbers = [schema.names[source] for source in schema.sources("number", "boolean")]
+        numbers += [f"{schema.names[source]} {part}" for source in schema.sources("date") for part in PARTS]
+
+        def flags(column: int, codes: Array) -> list[str]:
+            levels = {code: level for level, code in categories[column].levels.items()}
+            return [f"{categories[column].name}={levels.get(code, '')}" for code in codes]
+
+        encoded = self.quantities - len(self.varying) - len(self.pairs)
+        outputs = range(encoded // max(1, len(self.many_levels)))
+        texts = [schema.names[source] for source in schema.sources("text")]
+        return [
+            *(numbers[column] for column in self.varying),
+            *(flags(column, pair)[1] for column, pair in self.pairs.items()),
+            *(f"{categories[column].name} mean {output}" for column in self.many_levels for output in outputs),
+            *(f"{numbers[column]} is blank" for column in self.gappy),
+            *(name for column, levels in self.levels.items() for name in flags(column, levels)),
+            *(f"{text} word {place}" for text, words in zip(texts, self.words) for place in range(len(words))),
+        ]
 
     def _learn_numbers(self, numbers: Array) -> None:
         self.fill = mean(numbers, None)

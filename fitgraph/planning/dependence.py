@@ -21,7 +21,7 @@ FOLDS = 3
 _COLUMNS, _CLASSES = 40, 10
 _TREES, _LEAST_LEAF = 10, 5
 # Several columns and widths of time are tried on each table, so the bar is high.
-_CHANCE = 1e-4
+_SIGNIFICANCE = 1e-4
 
 
 def outputs(data: Dataset, rows: Array) -> Array:
@@ -84,7 +84,10 @@ def shared_error(errors: Array, clusters: Array) -> float:
     share, p_value, squares = _analysis_of_variance(errors, clusters)
     # Two rare events that fall together by luck must not decide.
     others = clusters != squares.argmax()
-    if p_value > _CHANCE or _analysis_of_variance(errors[others], pd.factorize(clusters[others])[0])[1] > _CHANCE**0.5:
+    if (
+        p_value > _SIGNIFICANCE
+        or _analysis_of_variance(errors[others], pd.factorize(clusters[others])[0])[1] > _SIGNIFICANCE**0.5
+    ):
         return 0.0
     return share
 

@@ -12,7 +12,7 @@ _STRAYS = 0.03
 # The share of its class that a sign must mark. A cell that is filled for one class alone was filled afterwards.
 # But a value may honestly rule an event out (no man is pregnant), so the commoner class needs more.
 _IF_FILLED, _IF_EVENT, _IF_NO_EVENT = 0.1, 0.3, 0.7
-_CHANCE = 1e-7  # for each of many columns, values and classes
+_SIGNIFICANCE = 1e-7  # for each of many columns, values and classes
 # A copy is wrong for at most this share of each class. Unlike an alarm for a rare event, it is also mostly right.
 _SLIPS, _SURE = 0.07, 0.75
 _LEAST_LEVEL = 5  # rows, for a level to count as one class's own
@@ -36,7 +36,7 @@ def is_one_sided(values: Array, is_category: bool, y: Array, classes: int) -> bo
             marked, strays, rest = own[sign].sum(), others[sign].sum(), len(y) - sizes[label]
             is_pure = strays <= _STRAYS * marked and strays / rest <= _STRAYS * marked / sizes[label]
             is_wide = marked >= share * sizes[label]
-            if is_pure and is_wide and hypergeom.sf(marked - 1, len(y), sizes[label], marked + strays) < _CHANCE:
+            if is_pure and is_wide and hypergeom.sf(marked - 1, len(y), sizes[label], marked + strays) < _SIGNIFICANCE:
                 return True
     return False
 
@@ -50,7 +50,7 @@ def is_copy_with_slips(values: Array, y: Array) -> bool:
     counts = counts if np.trace(counts) * 2 >= len(y) else counts[::-1]
     agree = np.diag(counts)
     is_close = (agree >= (1 - _SLIPS) * counts.sum(axis=0)).all() and (agree >= _SURE * counts.sum(axis=1)).all()
-    return bool(is_close and hypergeom.sf(agree[1] - 1, len(y), counts[:, 1].sum(), counts[1].sum()) < _CHANCE)
+    return bool(is_close and hypergeom.sf(agree[1] - 1, len(y), counts[:, 1].sum(), counts[1].sum()) < _SIGNIFICANCE)
 
 
 def _value_signs(own: Array, others: Array, is_blank: Array, is_category: bool) -> Iterator[Array]:

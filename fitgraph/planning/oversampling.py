@@ -12,7 +12,7 @@ from ..tables.dataset import Dataset
 
 _LEAST_ROWS, _ASKED_ROWS, _ROWS, _NEIGHBOURS, _CLASSES = 20, 60, 20_000, 16, 20
 # The angle within which two directions count as one line is set so that a pair does this seldom by chance.
-_CHANCE, _WIDEST_ANGLE = 1e-4, 0.015
+_SIGNIFICANCE, _WIDEST_ANGLE = 1e-4, 0.015
 _LEAST_SHARE = 0.2
 _FILLED_UP = 0.08  # of the largest class; nobody oversamples to less
 
@@ -63,6 +63,6 @@ def _share_on_lines(x: Array) -> float:
     nearest = np.argpartition(distances, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
     directions = (x[nearest] - x[asked, None]) @ (axes[:, kept] / np.sqrt(sizes[kept]))
     directions /= np.maximum(np.linalg.norm(directions, axis=2, keepdims=True), 1e-300)
-    angle = min(_WIDEST_ANGLE, _CHANCE ** (1 / (dimensions - 1)))
+    angle = min(_WIDEST_ANGLE, _SIGNIFICANCE ** (1 / (dimensions - 1)))
     # Only neighbours on opposite sides count: two on one side may be near-copies of each other.
     return float(((directions @ directions.transpose(0, 2, 1)).min(axis=(1, 2)) < -np.cos(angle)).mean())

@@ -11,8 +11,8 @@ import pandas as pd
 from ..core.arrays import Array, spaced
 from ..core.errors import InputError, listing
 from ..core.findings import Finding
-from ..families.spaces.requests import check_requests, make_requests, needs_frame
-from ..families.spaces.space import Space, measure_shape
+from ..families.spaces.requests import make_requests, needs_frame
+from ..families.spaces.space import Space
 from ..scoring.scorer import make_scorer
 from ..settings.definition import Settings
 from ..splits.schemes import Schemes, Split, Study
@@ -22,6 +22,8 @@ from ..tables.roles import VALIDATION
 from .late_labels import find_late_labels
 from .problem import Problem, Terms, hold_out
 from .roles import with_found_roles
+from .shape import measure_shape
+from .suitability import check_requests
 
 FEW = 20
 _DESCRIBED_ROWS = 1000

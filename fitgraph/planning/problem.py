@@ -9,6 +9,7 @@ import pandas as pd
 from ..core.arrays import Array
 from ..core.findings import Finding
 from ..families.spaces.requests import Request
+from ..scoring.metrics import Truth
 from ..scoring.scorer import Scorer
 from ..settings.definition import Settings
 from ..splits.draw import Draw
@@ -104,3 +105,12 @@ def hold_out(problem: Problem, after: float | None = None, draw: int = 0) -> Spl
     else:
         held = problem.stratifier.hold_out(rows, share, random) if draw else problem.draw.held
     return Split(rows[~held], rows[held])
+
+
+def truth_of(problem: Problem, folds: list[Array], with_units: bool = True) -> Truth:
+    rows, data = np.concatenate(folds), problem.data
+    units = problem.units(rows) if with_units else None
+    if units is not None:
+        units = pd.factorize(units)[0]
+    weights = None if data.weights is None else data.weights[rows]
+    return Truth(data.y[rows], data.classes, weights, np.cumsum([0, *map(len, folds)]), units)

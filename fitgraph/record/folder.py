@@ -12,7 +12,7 @@ from ..core.errors import InputError, listing
 from ..core.formats import refuse_newer
 from ..report.page import report_html
 from ..settings.file import anchored, to_yaml
-from ..shipping.saved_model import save_plain_model
+from ..shipping.saved_model import save_pickled_model
 from ..tables.read import is_part_of_data
 from ..tables.spreadsheet import write_csv
 
@@ -146,6 +146,6 @@ def save_result(result: "Result", folder: Path) -> Path:
     data = result.plan.settings.data
     check_destination(folder, data)
     with TemporaryDirectory(prefix="fitgraph-") as temporary:
-        write_files(result, Path(temporary), lambda path: save_plain_model(result.model, path))
+        write_files(result, Path(temporary), lambda path: save_pickled_model(result.model, path))
         install(Path(temporary), folder, data)
     return folder

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ..assessment.estimate import Scored
+from ..assessment.predictions import Predictions
 from ..search.nested import Searched
-from ..settings.definition import plain
+from ..settings.definition import as_json
 
 if TYPE_CHECKING:
     from ..api.result import Result
@@ -18,7 +18,7 @@ _OWN_COLUMNS = ("study", "family", "trial", "train", "validation", "error")
 def trials_frame(searched: Searched) -> pd.DataFrame:
     rows: list[dict[str, Any]] = []
     for outcome in searched.outcomes:
-        study, trials = outcome.search.judge.study.name, outcome.search.trials
+        study, trials = outcome.search.validator.study.name, outcome.search.trials
         for trial in trials:
             candidate = trial.candidate
             head = {"study": study, "family": candidate.family.name, "trial": trial.number}
@@ -36,13 +36,13 @@ def trials_frame(searched: Searched) -> pd.DataFrame:
 
 
 def _cell(value: Any) -> Any:
-    return value if isinstance(value, str | int | float) else str(plain(value))
+    return value if isinstance(value, str | int | float) else str(as_json(value))
 
 
 def predictions_frame(result: "Result") -> pd.DataFrame:
     plan, model = result.plan, result.models.tested
 
-    def predicted(scored: Scored, part: str) -> pd.DataFrame:
+    def predicted(scored: Predictions, part: str) -> pd.DataFrame:
         sizes, labels = np.diff(scored.truth.edges), plan.data.target.labels
         columns = {
             "index": np.concatenate([split.scored for split in scored.splits]),

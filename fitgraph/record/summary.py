@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ..assessment.baseline import CONSTANT, LAST_VALUE
+from ..assessment.baseline import BEST_CONSTANT, LAST_VALUE
 from ..assessment.estimate import Assessment
 from ..core.errors import listing
 from ..core.findings import gravest_first
@@ -18,7 +18,7 @@ from ..core.formats import refuse_newer
 from ..diagnosis.verdict import Diagnosis
 from ..model.estimator import Model
 from ..search.choice import Choice
-from ..settings.definition import plain
+from ..settings.definition import as_json
 from ..tables.spreadsheet import guard_findings
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def record_of(result: "Result") -> dict[str, Any]:
         "test": tested and tested | {"looks": result.looks},
         "baseline": baseline(estimate.validated.baseline.title),
         "baseline_is": estimate.validated.baseline.title,
-        "constant": baseline(CONSTANT),
+        "constant": baseline(BEST_CONSTANT),
         "last_value": baseline(LAST_VALUE),
         "beats_baseline": estimate.has_signal,
         "metrics": {other.name: {n: score(part, other.name) for n, part in parts.items()} for other in scorer.suited()},
@@ -102,7 +102,7 @@ def record_of(result: "Result") -> dict[str, Any]:
         "versions": versions(),
     }
     record["optimism"] = headline and scorer.loss(headline["estimate"]) - scorer.loss(record["inner_best"])
-    return dict(_finite(plain(record)))
+    return dict(_finite(as_json(record)))
 
 
 def upgraded(record: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -117,7 +117,7 @@ def upgraded(record: Mapping[str, Any]) -> Mapping[str, Any]:
         **record,
         **dict.fromkeys(["group", "time", "horizon", "beats_baseline", "inputs"]),
         "format": FORMAT,
-        "baseline_is": CONSTANT,
+        "baseline_is": BEST_CONSTANT,
         "constant": record["baseline"],
         "leaderboard": [standing | {"trials": None} for standing in record["leaderboard"]],
         "findings": findings,

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from ..core.arrays import Array, spaced
 from ..core.words import number, settings_text
 from ..diagnosis.curves import Curve
-from ..fitting.schedule import unwatched
+from ..fitting.schedule import without_evaluation
 from ..fitting.threads import quiet_single_threads
 from ..fitting.workspace import Job
 from ..model.decision import Decision
@@ -41,7 +41,7 @@ def along_complexity(result: "Result", curve: Curve) -> dict[str, Pick]:
         settings, candidate = best.params | {name: value} | more, best.trial.candidate
         params, path = {n: settings[n] for n in candidate.params}, {n: [settings[n]] for n in candidate.path}
         trial = replace(best.trial, candidate=replace(candidate, params=params, path=path))
-        return Pick(replace(trial, sharpness=None, decision=Decision()), 0)
+        return Pick(replace(trial, calibration=None, decision=Decision()), 0)
 
     loose = {} if curve.least_lambda is None else {"lambda": curve.least_lambda}
     picks = {"Simplest": pick(values[0], {}), "Chosen": best, "Most complex": pick(values[-1], loose)}
@@ -66,9 +66,9 @@ def picture(plan: Plan, title: str, picks: dict[str, Pick]) -> Chart:
     grid, workspace, surfaces = data.schema.read(table), workspace_of(plan), {}
     with quiet_single_threads():
         for label, pick in picks.items():
-            member = workspace.member(Job(pick.trial.candidate, unwatched(rows)), pick.point)
+            member = workspace.member(Job(pick.trial.candidate, without_evaluation(rows)), pick.point)
             surfaces[label] = _surface(
-                replace(member, sharpness=pick.sharpness).predict(grid), pick, grid, data.classes
+                replace(member, calibration=pick.calibration).predict(grid), pick, grid, data.classes
             )
     shown = spaced(len(rows), _SHOWN_ROWS)
 

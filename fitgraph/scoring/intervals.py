@@ -113,7 +113,7 @@ class Gain:
         return cls(size, float(standard_error(difference, truth)), len(by_unit(difference, truth)))
 
     @property
-    def chance(self) -> float:
+    def p_value(self) -> float:
         """The one-sided p-value of a gain this large between equal models."""
         if not self.error > 1e-12 * abs(self.size) or not np.isfinite(self.size):
             return 0.0 if self.size > 0 else 1.0 if self.size < 0 else 0.5

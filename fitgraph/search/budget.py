@@ -6,17 +6,17 @@ from math import sqrt
 
 import numpy as np
 
-from ..families.spaces.space import Candidate, Space, measure_shape
+from ..families.spaces.space import Candidate, Space
 from ..planning.plan import Plan
+from ..planning.shape import measure_shape
 from .choice import merit
 from .sampler import FamilySearch
-from .trial import Judge, Trial
+from .trial import Trial, Validator
 
 _LISTED_TRIALS = 100  # a grid that the user wrote out is searched in full up to this size
 _CONTENDING = 1.12  # a family further than this behind the best loss gets no more trials
 _NAMED_TRIALS = 4  # that a family which the user named gets, whatever they cost
 _CHEAP = 1 / 20  # of the budget
-_ALWAYS = ("ridge", "logistic", "boosting")
 _AT_ONCE = 2  # so that a fit which can use only one core has company
 _POOLED = 2  # trials of each family whose predictions are kept, for averages
 
@@ -37,13 +37,13 @@ class Budget:
 
 
 class StudySearch:
-    def __init__(self, plan: Plan, judge: Judge, budget: Budget) -> None:
-        self.judge, self.budget, self.trials_each = judge, budget, plan.settings.trials
+    def __init__(self, plan: Plan, validator: Validator, budget: Budget) -> None:
+        self.validator, self.budget, self.trials_each = validator, budget, plan.settings.trials
         self.families: dict[str, FamilySearch] = {}
         self.left_out: list[str] = []
         self.trials: list[Trial] = []
         self._places: dict[str, int] = {}  # of each candidate among this study's proposals
-        shape = measure_shape(plan.data, judge.study.rows, budget.rows)
+        shape = measure_shape(plan.data, validator.study.rows, budget.rows)
         for request in plan.problem.requests:
             space = Space(request, shape, plan.settings.seed)
             if request.named or self._affords(space):
@@ -53,7 +53,7 @@ class StudySearch:
 
     def _affords(self, space: Space) -> bool:
         cost = space.seconds(space.first(1)[0])
-        return space.family.name in _ALWAYS or cost <= self.budget.total / 8 * min(3, space.promise)
+        return space.family.is_essential or cost <= self.budget.total / 8 * min(3, space.promise)
 
     def _search(self, space: Space) -> FamilySearch:
         if self.trials_each:

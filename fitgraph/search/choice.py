@@ -13,10 +13,10 @@ from ..families.spaces.requests import Request
 from ..model.decision import Decision
 from ..scoring.intervals import Gain, standard_error
 from ..scoring.metrics import Measured
-from .trial import Judge, Trial
+from .trial import Trial, Validator
 
-_AVERAGING_STEPS = 6
-_CLEAR_GAIN = 0.002
+_AVERAGING_STEPS = 6  # members are drawn this many times, with replacement; each costs a refit
+_CLEAR_GAIN = 0.002  # of the loss; less is not worth shipping several models for
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ class Pick:
         return self.trial.candidate.at(self.point)
 
     @property
-    def sharpness(self) -> float | None:
-        return None if self.trial.sharpness is None else float(self.trial.sharpness[self.point])
+    def calibration(self) -> float | None:
+        return None if self.trial.calibration is None else float(self.trial.calibration[self.point])
 
 
 @dataclass(frozen=True)
@@ -66,32 +66,32 @@ def best_trial(trials: list[Trial]) -> Trial:
     return best
 
 
-def choose(judge: Judge, trials: list[Trial], rule: str) -> Choice:
+def choose(validator: Validator, trials: list[Trial], rule: str) -> Choice:
     best = best_trial(trials)
     if rule == "best":
         return Choice.single(best, best.best)
-    limit = best.loss + standard_error(measure_best(judge, best).influence(), judge.truth)
-    within = ((t, int(point)) for t in trials for point in np.flatnonzero(judge.scorer.loss(t.validation) <= limit))
+    limit = best.loss + standard_error(measure_best(validator, best).influence(), validator.truth)
+    within = ((t, int(point)) for t in trials for point in np.flatnonzero(validator.scorer.loss(t.validation) <= limit))
     return Choice.single(*min(within, key=lambda pair: _complexity(*pair)))
 
 
-def measure_best(judge: Judge, trial: Trial) -> Measured:
+def measure_best(validator: Validator, trial: Trial) -> Measured:
     assert trial.predictions is not None
-    return judge.scorer.measure(trial.predictions, trial.decision.at(trial.best), judge.truth)
+    return validator.scorer.measure(trial.predictions, trial.decision.at(trial.best), validator.truth)
 
 
 def _complexity(trial: Trial, point: int) -> tuple[float, ...]:
     """By family, then columns kept, then each complexity setting in the family's order, then score."""
     family, values = trial.candidate.family, trial.candidate.at(point)
-    parameters = sorted(Request(family, {}).parameters.values(), key=lambda p: p.name != "features")
+    parameters = sorted(Request(family, {}).parameters.values(), key=lambda p: not p.outranks)
     sizes = [values.get(p.name, 0) * (1 if p.simpler == "low" else -1) for p in parameters if p.simpler]
     rank = list(FAMILIES).index(family.name) if family.name in FAMILIES else len(FAMILIES)
     return rank, *sizes, trial.loss
 
 
-def average(judge: Judge, trials: list[Trial]) -> Choice | None:
+def average(validator: Validator, trials: list[Trial]) -> Choice | None:
     """An average of the best few models, if it clearly beats the best one alone."""
-    scorer, best = judge.scorer, best_trial(trials)
+    scorer, best = validator.scorer, best_trial(trials)
     pool = [trial for trial in trials if trial.predictions is not None]
     stack = np.array([trial.predictions for trial in pool])
     taken = [next(index for index, trial in enumerate(pool) if trial is best)]
@@ -100,7 +100,7 @@ def average(judge: Judge, trials: list[Trial]) -> Choice | None:
         # Picking by a count of mistakes would mostly fit noise.
         guide = scorer.smooth if scorer.metric.on_labels else scorer
         return np.asarray(
-            guide.loss(guide.measure(predictions, guide.tune(predictions, judge.truth), judge.truth).value)
+            guide.loss(guide.measure(predictions, guide.tune(predictions, validator.truth), validator.truth).value)
         )
 
     total, least, kept = stack[taken[0]], loss(stack[taken])[0], 1
@@ -114,9 +114,9 @@ def average(judge: Judge, trials: list[Trial]) -> Choice | None:
     if len(shares) == 1:
         return None
     averaged = np.tensordot(list(shares.values()), stack[list(shares)], 1)
-    decision = scorer.tune(averaged[None], judge.truth).at(0)
-    measured = scorer.measure(averaged, decision, judge.truth)
-    gain = Gain.of(scorer, measured, measure_best(judge, best), judge.truth)
+    decision = scorer.tune(averaged[None], validator.truth).at(0)
+    measured = scorer.measure(averaged, decision, validator.truth)
+    gain = Gain.of(scorer, measured, measure_best(validator, best), validator.truth)
     if gain.size < max(gain.error, _CLEAR_GAIN * best.loss):
         return None
     return Choice([Pick(pool[i], pool[i].best, share) for i, share in shares.items()], decision, float(measured.value))

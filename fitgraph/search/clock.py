@@ -54,8 +54,8 @@ class Clock:
         return next(spaces).seconds(candidate)
 
     def in_time(self, orders: list[Order]) -> Iterator[Order]:
-        for candidate, judges in orders:
-            fits = len({part.training_set.key for judge in judges for part in judge.parts})
+        for candidate, validators in orders:
+            fits = len({part.training_set.key for validator in validators for part in validator.parts})
             seconds = fits * self._estimate(candidate) * self.pace.get(candidate.family.name, 1.0)
             # A path that stops early is still worth having when it is cut short, above all a family's first.
             least_share = (0.4 if candidate.family.name in self.pace else 0.15) if candidate.stops_early else 0.9
@@ -64,7 +64,7 @@ class Clock:
             now, refitting = time.time(), self._afterwards([workers / fits])
             self.cut_offs[candidate.key] = now + (self._end - now) / (1 + refitting)
             if now + needed / workers < self.deadline(candidate):
-                yield candidate, judges
+                yield candidate, validators
             else:
                 self.skipped += 1
 
@@ -72,14 +72,14 @@ class Clock:
         session, plan = self.session, self.session.plan
         if not plan.settings.time_limit:
             return
-        if seconds := trials[-1].seconds / len(session.judges[-1].parts):
+        if seconds := trials[-1].seconds / len(session.validators[-1].parts):
             self.pace[candidate.family.name] = seconds / self._estimate(candidate)
         ranked = sorted([*self.searches[-1].trials, trials[-1]], key=lambda trial: trial.loss)
         # A model far behind the best is no likely member of an average.
         members = [t for t in ranked[: 3 if session.plan.averages else 1] if t.loss <= ranked[0].loss * _LIKELY_MEMBER]
         best_by_family = {trial.candidate.family.name: trial for trial in reversed(ranked)}
         others = sum(trial.seconds for trial in best_by_family.values() if all(trial is not t for t in members))
-        folds = len(session.judges[-1].parts)
+        folds = len(session.validators[-1].parts)
         self.reserve = self._afterwards([trial.seconds / folds for trial in members or ranked[:1]], others / folds)
 
     def share_done(self) -> float:

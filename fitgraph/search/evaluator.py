@@ -19,13 +19,13 @@ from ..families.spaces.space import Candidate
 from ..fitting.runners import Runner
 from ..fitting.schedule import Part, TrainingSet
 from ..fitting.workspace import Job, OutOfTime, Predicted, Workspace
-from .trial import Judge, Trial
+from .trial import Trial, Validator
 
 _RECENT_BYTES = 150 * 2**20
 _SLOW_SECONDS = 1.0
 _OVERLAPPED_CELLS = 10**8  # held by the open fits of one candidate
 
-Order = tuple[Candidate, Sequence[Judge]]
+Order = tuple[Candidate, Sequence[Validator]]
 
 
 class Store(Protocol):
@@ -65,16 +65,16 @@ class Evaluator:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _trials(self, candidate: Candidate, judges: Sequence[Judge]) -> list[Trial] | None:
-        key = repr((candidate.key, [judge.label for judge in judges]))
+    def _trials(self, candidate: Candidate, validators: Sequence[Validator]) -> list[Trial] | None:
+        key = repr((candidate.key, [validator.label for validator in validators]))
         if self.store and (stored := self.store.get(key)):
             return [replace(trial, candidate=candidate) for trial in stored]
         try:
-            trials = self._evaluate(candidate, judges)
+            trials = self._evaluate(candidate, validators)
         except OutOfTime:
             return None
         finally:
-            sets = {part.training_set.key for judge in judges for part in judge.parts}
+            sets = {part.training_set.key for validator in validators for part in validator.parts}
             for rows in sets if candidate.stops_early else ():
                 self.runner.submit(rows, Workspace.forget, (candidate.key, rows))
         # A failure may be the doing of whatever stopped the run, such as Ctrl-C reaching an estimator's own processes.
@@ -82,24 +82,24 @@ class Evaluator:
             self.store[key] = [replace(trial, candidate=None) for trial in trials]  # type: ignore[arg-type]
         return trials
 
-    def _evaluate(self, candidate: Candidate, judges: Sequence[Judge]) -> list[Trial]:
+    def _evaluate(self, candidate: Candidate, validators: Sequence[Validator]) -> list[Trial]:
         fitted: dict[str, Array] = {}
         errors: dict[str, str] = {}
         seconds: dict[str, float] = {}
-        read = dict.fromkeys(judges, 0)
+        read = dict.fromkeys(validators, 0)
 
-        def failure(judge: Judge) -> str | None:
-            return next((errors[key] for part in judge.parts if (key := part.training_set.key) in errors), None)
+        def failure(validator: Validator) -> str | None:
+            return next((errors[key] for part in validator.parts if (key := part.training_set.key) in errors), None)
 
-        reading = list(judges)  # what is left of it afterwards was stopped by the time limit
+        reading = list(validators)  # what is left of it afterwards was stopped by the time limit
         while reading:
             wanted = {j: j.points_wanted(candidate, fitted, read[j]) for j in reading if not failure(j)}
-            reading = [judge for judge, points in wanted.items() if points > read[judge]]
+            reading = [validator for validator, points in wanted.items() if points > read[validator]]
             needed: dict[TrainingSet, int] = {}
-            for judge in reading:
-                for part in judge.parts:
-                    if wanted[judge] > len(fitted.get(part.training_set.key, ())):
-                        needed[part.training_set] = max(wanted[judge], needed.get(part.training_set, 0))
+            for validator in reading:
+                for part in validator.parts:
+                    if wanted[validator] > len(fitted.get(part.training_set.key, ())):
+                        needed[part.training_set] = max(wanted[validator], needed.get(part.training_set, 0))
             deadline, keep = self.deadline(candidate, all(read.values())), candidate.stops_early
             waits = {rows.key: self.start(Job(candidate, rows, deadline, keep), n) for rows, n in needed.items()}
             try:
@@ -116,16 +116,16 @@ class Evaluator:
                 if not all(read.values()):
                     raise
                 break  # every study keeps the part of the path that it has read
-            read |= {judge: wanted[judge] for judge in reading}
+            read |= {validator: wanted[validator] for validator in reading}
 
         trials = []
-        for judge in judges:
-            cause = failure(judge)
-            trial = Trial(candidate, error=cause) if cause else judge.trial(candidate, fitted, read[judge])
-            trial.was_cut = judge in reading and trial.best == read[judge] - 1
-            trial.seconds = sum(seconds.get(part.training_set.key, 0.0) for part in judge.parts)
-            if judge.outer and len(known := fitted.get(judge.outer.training_set.key, ())) > trial.best:
-                trial.outer = known[trial.best][judge.outer.scored].copy()
+        for validator in validators:
+            cause = failure(validator)
+            trial = Trial(candidate, error=cause) if cause else validator.trial(candidate, fitted, read[validator])
+            trial.was_cut = validator in reading and trial.best == read[validator] - 1
+            trial.seconds = sum(seconds.get(part.training_set.key, 0.0) for part in validator.parts)
+            if validator.outer and len(known := fitted.get(validator.outer.training_set.key, ())) > trial.best:
+                trial.outer = known[trial.best][validator.outer.scored].copy()
             trials.append(trial)
         return trials
 

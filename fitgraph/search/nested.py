@@ -51,20 +51,20 @@ class Searched:
 def nested_search(session: Session) -> Searched:
     plan = session.plan
     budget = Budget.of(plan, session.search_rows, session.fits_each, session.evaluator.runner.workers)
-    searches = [StudySearch(plan, judge, budget) for judge in session.judges]
+    searches = [StudySearch(plan, validator, budget) for validator in session.validators]
     clock = Clock(session, searches)
-    by_judge = {search.judge: search for search in searches}
+    by_validator = {search.validator: search for search in searches}
     waiting: list[Order] = []
     while orders := waiting or _next_orders(searches):
         # Until there is a model the limit cannot stop a candidate, so those run alone.
         orders, waiting = (orders[:1], orders[1:]) if budget.timed and not clock.has_model else (orders, [])
-        for (candidate, judges), trials in session.evaluator.run(clock.in_time(orders), session.fits_each):
+        for (candidate, validators), trials in session.evaluator.run(clock.in_time(orders), session.fits_each):
             if trials is None:
                 clock.skipped += 1
                 continue
             clock.observe(candidate, trials)
-            for judge, trial in zip(judges, trials):
-                by_judge[judge].record(trial)
+            for validator, trial in zip(validators, trials):
+                by_validator[validator].record(trial)
             session.progress("nested search", clock.share_done())
         if clock.is_up():
             break
@@ -83,17 +83,17 @@ def _next_orders(searches: list[StudySearch]) -> list[Order]:
             cost = space.seconds(candidate) / space.promise
             ranked.setdefault(candidate.key, (number, cost, candidate))
     keys = sorted(ranked, key=lambda key: ranked[key][:2]) if searches[0].budget.timed else list(ranked)
-    return [(ranked[key][2], [search.judge for search in wanted[key]]) for key in keys]
+    return [(ranked[key][2], [search.validator for search in wanted[key]]) for key in keys]
 
 
 def _outcome(search: StudySearch, rule: str, averages: bool) -> Outcome:
-    single = choose(search.judge, search.trials, rule)
+    single = choose(search.validator, search.trials, rule)
     by_family = {
-        name: choose(search.judge, family.trials, rule)
+        name: choose(search.validator, family.trials, rule)
         for name, family in search.families.items()
         if family.loss < np.inf
     }
-    return Outcome(search, (averages and average(search.judge, search.trials)) or single, single, by_family)
+    return Outcome(search, (averages and average(search.validator, search.trials)) or single, single, by_family)
 
 
 def _skipped(final: Outcome) -> list[Finding]:

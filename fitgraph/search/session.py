@@ -17,7 +17,7 @@ from ..fitting.workspace import Workspace
 from ..planning.plan import Plan
 from ..splits.schemes import Split, Study
 from .evaluator import Evaluator, Store
-from .trial import Judge
+from .trial import Validator
 
 SEARCH_ROWS = 200_000
 _TIMED_ROWS, _ROWS_PER_SECOND = 50_000, 500  # under a time limit: at least these, and more for each core-second
@@ -31,7 +31,7 @@ class Session:
     plan: Plan
     workspace: Workspace
     evaluator: Evaluator
-    judges: list[Judge]  # one for each study, the final one last
+    validators: list[Validator]  # one for each study, the final one last
     search_rows: int
     findings: list[Finding]
     ends: float  # when the time limit is reached
@@ -40,17 +40,17 @@ class Session:
     @property
     def fits_each(self) -> int:
         """Fits for a candidate that every study tries."""
-        return len({part.training_set.key for judge in self.judges for part in judge.parts})
+        return len({part.training_set.key for validator in self.validators for part in validator.parts})
 
-    def judges_for(self, studies: list[Study], label: str) -> list[Judge]:
-        return _judges(self.plan, studies, label)
+    def validators_for(self, studies: list[Study], label: str) -> list[Validator]:
+        return _validators(self.plan, studies, label)
 
 
-def _judges(plan: Plan, studies: list[Study], label: str) -> list[Judge]:
+def _validators(plan: Plan, studies: list[Study], label: str) -> list[Validator]:
     splits = [split for study in studies for split in [*study.splits, study.outer] if split]
     parts = schedule(splits, max(len(study.splits) for study in studies))
     return [
-        Judge(
+        Validator(
             plan.problem,
             s,
             [parts[split] for split in s.splits],
@@ -99,6 +99,6 @@ def open_session(plan: Plan, store: Store | None = None, progress: Progress | No
     ends = time.time() - plan.seconds + (settings.time_limit or np.inf)
     with open_runner(workspace, settings.jobs or cpu_count(), settings.dask) as runner:
         studies, rows, findings = _sampled(plan, runner.workers)
-        judges = _judges(plan, studies, "study")
+        validators = _validators(plan, studies, "study")
         evaluator = Evaluator(runner, store, rows * len(plan.data.schema.columns))
-        yield Session(plan, workspace, evaluator, judges, rows, findings, ends, progress or (lambda *_: None))
+        yield Session(plan, workspace, evaluator, validators, rows, findings, ends, progress or (lambda *_: None))

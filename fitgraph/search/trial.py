@@ -5,13 +5,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..core.arrays import Array
 from ..families.spaces.space import Candidate
 from ..fitting.schedule import Part
-from ..model.decision import Decision, sharpen
-from ..planning.problem import Problem
+from ..model.decision import Decision, calibrate
+from ..planning.problem import Problem, truth_of
 from ..scoring.intervals import standard_error
 from ..scoring.metrics import Truth
 from ..scoring.scorer import Scorer
@@ -32,7 +31,7 @@ class Trial:
     train: Array = field(default_factory=lambda: np.empty(0))
     spread: Array | None = None  # standard errors of `validation`
     decision: Decision = field(default_factory=Decision)
-    sharpness: Array | None = None  # on the log-odds of a class, or on a number fitted through a log link
+    calibration: Array | None = None  # on the log-odds of a class, or on a number fitted through a log link
     best: int = 0
     was_cut: bool = False  # the time limit ended its path while it was still improving
     loss: float = np.inf  # at the best point
@@ -44,17 +43,8 @@ class Trial:
         return float(self.validation[self.best])
 
 
-def truth_of(problem: Problem, folds: list[Array], with_units: bool = True) -> Truth:
-    rows, data = np.concatenate(folds), problem.data
-    units = problem.units(rows) if with_units else None
-    if units is not None:
-        units = pd.factorize(units)[0]
-    weights = None if data.weights is None else data.weights[rows]
-    return Truth(data.y[rows], data.classes, weights, np.cumsum([0, *map(len, folds)]), units)
-
-
 @dataclass(eq=False)
-class Judge:
+class Validator:
     """Scores fits for one study, on that study's rows alone."""
 
     problem: Problem
@@ -69,11 +59,11 @@ class Judge:
 
     @cached_property
     def truth(self) -> Truth:
-        return truth_of(self.problem, [part.training_set.watched[part.scored] for part in self.parts])
+        return truth_of(self.problem, [part.training_set.evaluated[part.scored] for part in self.parts])
 
     @cached_property
     def _training_truth(self) -> Truth:
-        return truth_of(self.problem, [part.training_set.watched[part.trained] for part in self.parts], False)
+        return truth_of(self.problem, [part.training_set.evaluated[part.trained] for part in self.parts], False)
 
     def pooled(self, fitted: dict[str, Array], points: Any, trained: bool = False) -> Array:
         pieces = [fitted[p.training_set.key][points, p.trained if trained else p.scored] for p in self.parts]
@@ -91,7 +81,7 @@ class Judge:
             return min(total, max(read, least))
         predictions, last_progress = self.pooled(fitted, slice(read)), 0
         if candidate.log_link:
-            predictions = sharpen(predictions, self.scorer.smearing(predictions, self.truth), 0)
+            predictions = calibrate(predictions, self.scorer.smearing(predictions, self.truth), 0)
         for scorer in {self.scorer.name: self.scorer, self.scorer.smooth.name: self.scorer.smooth}.values():
             losses = scorer.loss(scorer.measure(predictions, scorer.tune(predictions, self.truth), self.truth).value)
             better = np.flatnonzero(losses[1:] < np.fmin.accumulate(losses)[:-1] * _PROGRESS)
@@ -105,10 +95,12 @@ class Judge:
         predictions, trained = (self.pooled(fitted, slice(points), side) for side in (False, True))
         finite = np.isfinite(predictions.reshape(points, -1).sum(axis=1))
         predictions[~finite] = 0.5
-        sharpness = scorer.sharpness(predictions, self.truth) if candidate.family.uncalibrated and classes else None
+        calibration = (
+            scorer.inverse_temperature(predictions, self.truth) if candidate.family.uncalibrated and classes else None
+        )
         if candidate.log_link:
-            sharpness = scorer.smearing(predictions, self.truth)
-        predictions, trained = sharpen(predictions, sharpness, classes), sharpen(trained, sharpness, classes)
+            calibration = scorer.smearing(predictions, self.truth)
+        predictions, trained = calibrate(predictions, calibration, classes), calibrate(trained, calibration, classes)
         decision = scorer.tune(predictions, self.truth)
         measured = scorer.measure(predictions, decision, self.truth)
         validation = np.where(finite & np.isfinite(measured.value), measured.value, np.nan)
@@ -122,7 +114,7 @@ class Judge:
             train=scorer.measure(trained, decision, self._training_truth).value,
             spread=None if self.study.outer else standard_error(measured.influence(), self.truth),
             decision=decision,
-            sharpness=sharpness,
+            calibration=calibration,
             best=best,
             loss=float(scorer.loss(validation[best])),
             predictions=predictions[best].copy(),

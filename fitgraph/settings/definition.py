@@ -232,7 +232,7 @@ class Settings(_Strict):
 
     @field_serializer("families", "augment", "positive", "costs", when_used="json")
     def _describe_objects(self, value: Any) -> Any:
-        return plain(value.model_dump(exclude_none=True) if isinstance(value, BaseModel) else value)
+        return as_json(value.model_dump(exclude_none=True) if isinstance(value, BaseModel) else value)
 
     def stored(self) -> dict[str, Any]:
         """The settings as JSON values, with no secret."""
@@ -247,14 +247,14 @@ class Settings(_Strict):
         return self.name is not None or self.schedule is not None
 
 
-def plain(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     """A JSON value that stands for any setting: an import path for code, else its repr."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
-        return [plain(item) for item in value]
+        return [as_json(item) for item in value]
     if value is None or isinstance(value, str | int | float):
         return value
     if hasattr(value, "__qualname__"):

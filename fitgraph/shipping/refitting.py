@@ -1,35 +1,30 @@
-"""Fits the final choice as a model that takes raw rows, and scores it once on the test rows."""
+"""Fits the final choice as a model that takes raw rows."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..assessment.estimate import Assessment, Estimate, Scored, assess
 from ..core.arrays import Array
 from ..families.base import Family
 from ..families.registry import FAMILIES
 from ..families.spaces.requests import imported, own_family
 from ..families.spaces.space import Candidate
 from ..fitting.augment import as_positions
-from ..fitting.schedule import unwatched
+from ..fitting.schedule import without_evaluation
 from ..fitting.threads import quiet_single_threads
 from ..fitting.workspace import Job, Workspace
-from ..model.decision import Decision
 from ..model.estimator import Model
 from ..model.labels import read_labels
 from ..model.member import Member
 from ..model.schema import Column, Schema
+from ..model.stored_names import with_todays_names
 from ..planning.plan import Plan
-from ..planning.problem import Problem
-from ..scoring.intervals import Spread
-from ..scoring.scorer import Scorer
 from ..search.choice import Choice
 from ..search.session import Session
-from ..search.trial import truth_of
-from ..settings.definition import plain
-from ..splits.schemes import Split
+from ..settings.definition import as_json
 
 
 @dataclass(frozen=True)
@@ -41,15 +36,17 @@ class Models:
 def recipe_of(plan: Plan, choice: Choice) -> dict[str, Any]:
     data, augment = plan.data, plan.settings.augment
     return {
+        "fitted_by": "fitgraph.shipping:refit",  # a model is saved without this code, and finds it by name
         "members": [
             {
                 "family": pick.family,
                 "estimator": getattr(pick.trial.candidate.family, "estimator", None),
+                "raw_columns": pick.trial.candidate.family.takes_frame,
                 "params": dict(pick.trial.candidate.params),
                 "path": dict(pick.trial.candidate.path),
                 "point": pick.point,
                 "share": pick.share,
-                "sharpness": pick.sharpness,
+                "calibration": pick.calibration,
                 "bounded": pick.trial.candidate.bounded,
             }
             for pick in choice.picks
@@ -65,7 +62,7 @@ def recipe_of(plan: Plan, choice: Choice) -> dict[str, Any]:
         "time": data.schema.time,
         "seed": plan.settings.seed,
         "quantile": plan.problem.scorer.quantile,
-        "augment": augment and plain(augment.function),
+        "augment": augment and as_json(augment.function),
     }
 
 
@@ -75,7 +72,10 @@ def refit_choice(session: Session, choice: Choice) -> Models:
     waits = [
         [
             session.evaluator.runner.submit(
-                f"{len(rows)} {place}", Workspace.member, Job(pick.trial.candidate, unwatched(rows)), pick.point
+                f"{len(rows)} {place}",
+                Workspace.member,
+                Job(pick.trial.candidate, without_evaluation(rows)),
+                pick.point,
             )
             for place, pick in enumerate(choice.picks)
         ]
@@ -85,30 +85,18 @@ def refit_choice(session: Session, choice: Choice) -> Models:
     models = [
         Model(recipe_of(plan, choice)).adopt(
             schema.seen_in(data.inputs.codes[rows]),
-            [replace(wait(), sharpness=pick.sharpness) for wait, pick in zip(members, choice.picks)],
+            [replace(wait(), calibration=pick.calibration) for wait, pick in zip(members, choice.picks)],
         )
         for rows, members in zip(row_sets, waits)
     ]
     return Models(models[0], models[-1])
 
 
-def score_model(problem: Problem, model: Model, split: Split) -> Scored:
-    """For a model that was fitted on this table."""
-    predictions = model.raw(problem.data.inputs.take(split.scored))
-    answers = Decision(**model.recipe["decision"]).answer(predictions, problem.data.classes)
-    return Scored([split], predictions, answers, truth_of(problem, [split.scored]))
-
-
-def score_test_rows(plan: Plan, model: Model, estimate: Estimate) -> Assessment | None:
-    if not len(plan.test):
-        return None
-
-    def steady(scorer: Scorer, _: float, spread: Spread) -> Spread:
-        known = estimate.validated.spreads.get(scorer.name)
-        return spread.steadied(known) if known else spread
-
-    scored = score_model(plan.problem, model, Split(plan.development, plan.test))
-    return assess(plan.problem, scored, steady, estimate.unsteadiness, estimate.validated.baseline.title)
+def family_of(member: Mapping[str, Any]) -> Family:
+    """The family of one of a recipe's members."""
+    if member["estimator"] is None:
+        return FAMILIES[member["family"]]
+    return own_family(member["family"], member["estimator"], member["params"], member.get("raw_columns"))
 
 
 def refit(recipe: dict[str, Any], frame: pd.DataFrame, y: Any, weights: Any) -> tuple[Schema, list[Member]]:
@@ -118,23 +106,20 @@ def refit(recipe: dict[str, Any], frame: pd.DataFrame, y: Any, weights: Any) -> 
         if column.kind == "category":
             levels = {key: code for code, key in enumerate(read_labels(frame[column.name])[1])}
             columns[index] = replace(column, levels=levels)
-    members, function = recipe["members"], imported(recipe["augment"])
-    families = [
-        FAMILIES[m["family"]] if m["estimator"] is None else own_family(m["family"], m["estimator"], m["params"])
-        for m in members
-    ]
+    members, function = list(map(with_todays_names, recipe["members"])), imported(recipe["augment"])
+    families = list(map(family_of, members))
     schema = Schema(columns, bool(function) or any(family.takes_frame for family in families), recipe.get("time"))
     row_weights: Array | None = None if weights is None else np.asarray(weights, dtype=float)
     workspace = Workspace(
         schema, schema.read(frame), as_positions(np.asarray(y), recipe["labels"]), row_weights,
         recipe["labels"], recipe["seed"], recipe["quantile"], function,
     )  # fmt: skip
-    rows = unwatched(np.arange(len(frame)))
+    rows = without_evaluation(np.arange(len(frame)))
 
     def fit(family: Family, member: dict[str, Any]) -> Member:
         params = family.plain_values | member["params"]
         candidate = Candidate(family, params, member["path"], bounded=member.get("bounded", False))
-        return replace(workspace.member(Job(candidate, rows), member["point"]), sharpness=member["sharpness"])
+        return replace(workspace.member(Job(candidate, rows), member["point"]), calibration=member["calibration"])
 
     with quiet_single_threads():
         return schema.seen_in(workspace.inputs.codes), list(map(fit, families, members))

@@ -18,11 +18,10 @@ import cloudpickle
 
 from ..core.errors import InputError
 from ..core.formats import refuse_newer
-from ..families.own import Own
-from ..families.registry import FAMILIES
 from ..model import loader
 from ..model.estimator import Model
 from .model_format_1 import migrated
+from .refitting import family_of
 
 FORMAT = 2
 DESCRIPTION = "fitgraph.json"
@@ -55,8 +54,7 @@ def _modules(model: Model) -> set[str]:
     """The top-level modules that this model needs beyond the usual ones."""
     found = set()
     for member in model.recipe["members"]:
-        own = member["estimator"]
-        family = FAMILIES[member["family"]] if own is None else Own("", own, [])
+        family = family_of(member)
         searched = [(v if hasattr(v, "__qualname__") else type(v)).__module__ for v in member["params"].values()]
         found |= {(name or "").split(".")[0] for name in (*family.requirements(), *searched)}
     return found - {"", "__main__", "sklearn", "numpy", "fitgraph", *sys.stdlib_module_names}
@@ -107,7 +105,7 @@ def describe(folder: Path, pickled: str) -> None:
     (folder / DESCRIPTION).write_text(json.dumps(description), encoding="utf-8")
 
 
-def save_plain_model(model: Model, folder: Path) -> None:
+def save_pickled_model(model: Model, folder: Path) -> None:
     write_code(folder / "code")
     write_pickle(model, folder / "model.pkl")
     (folder / "requirements.txt").write_text("\n".join(requirements(model)) + "\n", encoding="utf-8")

@@ -20,7 +20,7 @@ _NEIGHBOURS = 24  # so a cluster of more rows is not seen
 _LEAST_ROWS, _GLANCED_ROWS, _ASKED_ROWS, _SLAB_ROWS = 60, 500, 200, 5000
 _MEASURED_VALUES, _COLUMNS = 20, 200
 _TREE_COLUMNS, _BRUTE_FORCE_ROWS = 8, 30_000
-_CHANCE, _LINKING_CHANCE = 1e-3, 0.05
+_SIGNIFICANCE, _LINKING_CHANCE = 1e-3, 0.05
 # The largest ratios of distances: for the same row but for rounding, and for rows of one subject.
 _ROUNDED, _CLUSTERED = 0.02, 0.85
 # The least shares of rows that must have such a jump. By chance about one in a thousand does.
@@ -74,8 +74,8 @@ def find_near_copies(data: Dataset, readable: Array, clusters_too: bool) -> Near
         return None
     asked = spaced(len(points), _ASKED_ROWS)
     jumps = _jumps(points, asked)
-    rounded = (jumps.p_value < 10 * _CHANCE) & (jumps.ratio < _ROUNDED)
-    clustered = (jumps.p_value < _CHANCE) & (jumps.ratio < _CLUSTERED)
+    rounded = (jumps.p_value < 10 * _SIGNIFICANCE) & (jumps.ratio < _ROUNDED)
+    clustered = (jumps.p_value < _SIGNIFICANCE) & (jumps.ratio < _CLUSTERED)
     are_subjects = (
         clusters_too
         and np.mean(clustered & ~rounded) >= _CLUSTERED_SHARE

@@ -17,7 +17,7 @@ def find_series(data: Dataset, times: Array) -> Array | None:
     dates = _codes(times)
     if _repeats(dates) <= _STRAY_ROWS:
         return None
-    # All the rows of some dates are enough to judge by.
+    # All the rows of some dates are enough to validator by.
     rows = np.flatnonzero(dates % max(1, min(len(data) // _GLANCED_ROWS, dates.max() // _GLANCED_DATES)) == 0)
     dates = _codes(dates[rows])
     numbers = data.inputs.numbers[:, : len(data.schema.sources("number", "boolean"))]

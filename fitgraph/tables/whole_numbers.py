@@ -15,7 +15,7 @@ _PEAKED = 4
 _ON_A_LINE, _OFF_A_LINE = 0.2, 0.35
 # Neighbouring codes are about as far apart as any two. Neighbouring quantities are far closer.
 _AS_FAR_APART = 0.7
-_CHANCE = 0.001
+_SIGNIFICANCE = 0.001
 
 Reading = Literal["quantity", "classes"] | None  # None where the values leave it open
 
@@ -71,10 +71,10 @@ def _inputs_follow_the_order(values: Array, position: Array, x: Array) -> bool |
     along_line = (((counts * steps) @ means) ** 2).sum() / (counts @ steps**2)
     # By chance alone, each is a chi-squared variable with these degrees of freedom.
     between_freedom, bend_freedom = columns * (len(values) - 1), columns * (len(values) - 2)
-    if not columns or chi2.sf(between, between_freedom) > _CHANCE:
+    if not columns or chi2.sf(between, between_freedom) > _SIGNIFICANCE:
         return None
     bend = (between - along_line - bend_freedom) / (between - between_freedom)
-    if bend < _ON_A_LINE or chi2.sf(between - along_line, bend_freedom) > _CHANCE:
+    if bend < _ON_A_LINE or chi2.sf(between - along_line, bend_freedom) > _SIGNIFICANCE:
         return True
     return False if bend > _OFF_A_LINE else None
 
@@ -82,7 +82,7 @@ def _inputs_follow_the_order(values: Array, position: Array, x: Array) -> bool |
 def _neighbours_differ(position: Array, x: Array) -> bool:
     means, counts = _centroids(position, x)
     columns, by_chance = means.shape[1], 2 * means.shape[1] * np.mean(1 / counts)
-    if not columns or chi2.sf(counts @ (means**2).sum(axis=1), columns * (len(counts) - 1)) > _CHANCE:
+    if not columns or chi2.sf(counts @ (means**2).sum(axis=1), columns * (len(counts) - 1)) > _SIGNIFICANCE:
         return False
     neighbours = (np.diff(means, axis=0) ** 2).sum(axis=1).mean() - by_chance
     any_two = 2 * means.var(axis=0, ddof=1).sum() - by_chance

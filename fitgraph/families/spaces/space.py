@@ -10,21 +10,15 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
-from scipy.stats import skew
 
 from ...core import limits
-from ...core.arrays import Array, spaced
 from ...core.errors import InputError
-from ...model.preparation import FREQUENT_LEVELS, ONE_HOT_LEVELS, WORDS
-from ...model.response import log_offset
-from ...tables.dataset import Dataset
-from ..base import Family, Grid, Params, Shape, up_to
+from ..base import Family, Grid, Params, Shape
+from .modifiers import MODIFIERS, modifiers_in
 from .requests import LINK, Request
 
+_COUNTED = 200  # in a smaller space, the settings that make no difference are worth counting out
 _LISTED = 2000  # larger spaces are sampled, not listed
-_FEATURES = [2, 5, 10, 20, 50, 100, 200, 500, 1000]
-# The skewness from which a log link competes. A log-normal target has it once its spread is a quarter of its size.
-_SKEWED = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +42,11 @@ class Candidate:
     def log_link(self) -> bool:
         return "link" not in self.own_params and self.params.get("link") == "log"
 
+    @property
+    def selects_columns(self) -> bool:
+        by_modifier = any(modifier.selects_columns for modifier, _ in modifiers_in(self.params))
+        return by_modifier or self.family.selects_columns(self.params)
+
     @cached_property
     def points(self) -> list[dict[str, Any]]:
         return [dict(zip(self.path, values)) for values in product(*self.path.values())]
@@ -70,29 +69,6 @@ def identity(value: Any) -> str:
     return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
 
 
-def measure_shape(data: Dataset, rows: Array, planned_rows: int) -> Shape:
-    levels = np.array([np.count_nonzero(np.bincount(codes)) for codes in data.inputs.codes[rows].T], dtype=int)
-    many = np.count_nonzero(levels > ONE_HOT_LEVELS)
-    sample = data.inputs.numbers[rows[spaced(len(rows), 500)]]
-    ranges = np.fmax.reduce(sample, axis=0) - np.fmin.reduce(sample, axis=0)
-    ranges = ranges[ranges > 0]
-    flags = levels[(levels > 2) & (levels <= ONE_HOT_LEVELS)].sum() + many * FREQUENT_LEVELS
-    y = data.y[rows]
-    has_logarithm = not data.classes and y.min() >= 0 and y.max() > y.min()
-    may_grow = data.times is not None and y.min() > 0  # by a steady share, which a logarithm makes a straight line
-    return Shape(
-        rows=planned_rows,
-        columns=len(data.schema.columns),
-        quantities=int(sample.shape[1] + np.count_nonzero(levels == 2) + many * max(1, data.classes - 1)),
-        flags=int(flags + WORDS * len(data.inputs.words)),
-        classes=data.classes,
-        target_spread=float(y.std()),
-        one_unit=len(ranges) >= 16 and bool(ranges.max() <= 3 * np.median(ranges)),
-        log_spread=float(np.log(y + log_offset(y)).std()) if has_logarithm else None,
-        suits_log=bool(has_logarithm and (may_grow or skew((y - y.min()) / np.ptp(y)) > _SKEWED)),
-    )
-
-
 class Space:
     def __init__(self, request: Request, shape: Shape, seed: int) -> None:
         self.request, self.family, self.shape, self.seed = request, request.family, shape, seed
@@ -101,13 +77,12 @@ class Space:
         if request.customised:
             defaults |= {name: [value] for name, value in self.family.plain_values.items()}
         else:
-            if shape.columns > max(30, shape.rows / 2):
-                defaults["features"] = [*up_to(_FEATURES, shape.columns / 2), shape.columns]
+            defaults |= {name: usual for name, modifier in MODIFIERS.items() if (usual := modifier.defaults(shape))}
             if shape.suits_log:
                 defaults["link"] = list(LINK.choices)
         values = {**defaults, **request.given}
-        if "features" in values:
-            values["features"] = sorted({min(kept, shape.columns) for kept in values["features"]})
+        for modifier, asked in modifiers_in(values):
+            values[modifier.parameter.name] = sorted({min(value, modifier.most(shape)) for value in asked})
         self.grid = {name: self._ordered(name, v) for name, v in values.items() if not self.parameters[name].on_path}
 
     def _ordered(self, name: str, values: Any) -> list[Any]:
@@ -144,11 +119,18 @@ class Space:
         links = self.grid.get("link", []) if self.parameters.get("link") is LINK else []
         return links if len(links) > 1 else []
 
+    def neutral(self, name: str) -> Any:
+        """The parameter's value that changes nothing, if it has one."""
+        return MODIFIERS[name].neutral(self.shape) if name in MODIFIERS else self.parameters[name].plain
+
+    def most(self, name: str) -> float:
+        return MODIFIERS[name].most(self.shape) if name in MODIFIERS else self.parameters[name].most
+
     def complete(self, params: Params) -> dict[str, Any]:
         """The point of the grid nearest to `params`, with plain values for what they leave out."""
 
         def nearest(name: str, values: list[Any]) -> Any:
-            wanted = params.get(name, self.shape.columns if name == "features" else self.parameters[name].plain)
+            wanted = params.get(name, self.neutral(name))
             if wanted is None or self.parameters[name].choices or self.parameters[name].unchecked:
                 return wanted if name in params and any(wanted is v or wanted == v for v in values) else values[0]
             return min(values, key=lambda value: abs(np.log1p(value) - np.log1p(wanted)))
@@ -158,7 +140,7 @@ class Space:
     @cached_property
     def size(self) -> int:
         size = prod(map(len, self.grid.values()))
-        return sum(1 for _ in self.in_order()) if 1 < size <= 200 else size
+        return sum(1 for _ in self.in_order()) if 1 < size <= _COUNTED else size
 
     @property
     def is_listed(self) -> bool:
@@ -176,8 +158,9 @@ class Space:
 
     def _settings(self) -> Iterator[Params]:
         starters = [self.complete(params) for params in self.family.starters(self.shape) or [{}]]
-        if "features" in self.grid:
-            starters.insert(1, self.complete({**starters[0], "features": 20}))
+        for modifier, _ in modifiers_in(self.grid):
+            modified = ({**starters[0], modifier.parameter.name: value} for value in modifier.starters(self.shape))
+            starters[1:1] = list(map(self.complete, modified))
         for starter in starters:
             yield from [starter | {"link": link} for link in self.links] or [starter]
         random, sizes = np.random.default_rng(self.seed), [len(values) for values in self.grid.values()]
@@ -193,17 +176,13 @@ class Space:
         return list(islice(self.in_order(), most))
 
     def _shape_for(self, params: Params) -> Shape:
-        share = params.get("features", self.shape.columns) / self.shape.columns
-        if share == 1:
-            return self.shape
-        return replace(
-            self.shape, quantities=round(self.shape.quantities * share), flags=round(self.shape.flags * share)
-        )
+        shape = self.shape
+        for modifier, value in modifiers_in(params):
+            shape = modifier.reshape(shape, value)
+        return shape
 
     def seconds(self, candidate: Candidate) -> float:
-        shape = self._shape_for(candidate.params)
-        shape = replace(shape, rows=shape.rows * 2) if candidate.params.get("noise") else shape
-        return self.family.seconds(shape, candidate.params, candidate.path)
+        return self.family.seconds(self._shape_for(candidate.params), candidate.params, candidate.path)
 
     def _width(self, candidate: Candidate) -> int:
         return self.family.expanded_width(self._shape_for(candidate.params), candidate.params)

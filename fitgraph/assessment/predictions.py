@@ -1,0 +1,52 @@
+"""A model's predictions for rows that it never saw. Every score and comparison is made from these."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..model.decision import Decision
+from ..model.estimator import Model
+from ..planning.problem import Problem, truth_of
+from ..scoring.intervals import Gain, standard_error
+from ..scoring.metrics import Measured, Truth
+from ..scoring.scorer import Scorer
+from ..splits.schemes import Split
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Predictions for the scored rows of some splits, split after split."""
+
+    splits: list[Split]
+    predictions: Array
+    answers: Array
+    truth: Truth
+
+    def measure(self, scorer: Scorer) -> Measured:
+        return scorer.measure_answers(self.predictions, self.answers, self.truth)
+
+    def score(self, scorer: Scorer) -> float:
+        return float(self.measure(scorer).value)
+
+    def compare(self, other: "Predictions", scorer: Scorer) -> Gain:
+        """The paired gain of these predictions over others for the same rows."""
+        return Gain.of(scorer, self.measure(scorer), other.measure(scorer), self.truth)
+
+    def by_fold(self, problem: Problem, scorer: Scorer) -> tuple[Array, Array]:
+        """Each split's loss, and its standard error."""
+        losses, errors = [], []
+        for split, edges in zip(self.splits, pairwise(self.truth.edges)):
+            rows, truth = slice(*edges), truth_of(problem, [split.scored])
+            measured = scorer.measure_answers(self.predictions[rows], self.answers[rows], truth)
+            losses.append(scorer.loss(measured.value))
+            errors.append(standard_error(measured.influence(), truth))
+        return np.array(losses), np.array(errors)
+
+
+def predictions_of(problem: Problem, model: Model, split: Split) -> Predictions:
+    """For a model that was fitted on this table."""
+    predictions = model.raw(problem.data.inputs.take(split.scored))
+    answers = Decision(**model.recipe["decision"]).answer(predictions, problem.data.classes)
+    return Predictions([split], predictions, answers, truth_of(problem, [split.scored]))
