@@ -1,10 +1,13 @@
-"""Writes docs/settings.md and the examples' figures."""
+"""Writes docs/settings.md, the typed keywords of the API, and the examples' figures."""
 
+import subprocess
+import sys
+import textwrap
 from pathlib import Path
-from typing import Literal, get_args, get_origin
 
 import fitgraph
-from fitgraph.settings.definition import Settings
+from fitgraph.settings.definition import OF_THE_SOURCE, Settings
+from fitgraph.settings.described import allowed_values, type_text
 from fitgraph.settings.file import read_settings_file
 
 DOCS = Path(__file__).parent
@@ -32,16 +35,37 @@ This page is made from the settings model by `docs/generate.py`.
 | setting | meaning | values | default |
 |---|---|---|---|
 """
+KEYWORDS_FILE = DOCS.parent / "fitgraph/api/keywords.py"
+KEYWORDS = '''"""The settings as typed keywords, for editors. docs/generate.py makes this file from the model."""
+
+from typing import Any, Literal, TypedDict
+
+class SelectorKeywords(TypedDict, total=False):
+{}
+class SelectKeywords(SelectorKeywords, total=False):
+{}'''
 
 
 def settings_page():
     rows = []
     for name, field in Settings.model_fields.items():
-        options = [part for part in (field.annotation, *get_args(field.annotation)) if get_origin(part) is Literal]
-        values = ", ".join(f"`{str(value).lower()}`" for part in options for value in get_args(part))
+        values = ", ".join(f"`{str(value).lower()}`" for value in allowed_values(Settings, name))
         default = "required" if field.is_required() else "" if field.default in (None, [], {}) else f"`{field.default}`"
         rows.append(f"| `{name}` | {field.description} | {values} | {default.lower()} |\n")
     return INTRODUCTION + "".join(rows)
+
+
+def keywords_module():
+    def entries(names):
+        for name in names:
+            meaning = textwrap.fill(Settings.model_fields[name].description, 108, subsequent_indent="    ")
+            yield f'    {name}: {type_text(Settings, name)}\n    """{meaning}"""\n'
+
+    of_select = [*OF_THE_SOURCE, "task", "test_size"]
+    shared = [name for name in Settings.model_fields if name not in ("data", "target", "schedule", *of_select)]
+    source = KEYWORDS.format("".join(entries(shared)), "".join(entries(of_select)))
+    formatting = [sys.executable, "-m", "ruff", "format", "--stdin-filename", KEYWORDS_FILE]
+    return subprocess.check_output(formatting, input=source, text=True)
 
 
 def run_example(name, **changes):
@@ -50,7 +74,8 @@ def run_example(name, **changes):
 
 if __name__ == "__main__":
     (DOCS / "settings.md").write_text(settings_page(), encoding="utf-8")
-    for example, names in FIGURES.items():
+    KEYWORDS_FILE.write_text(keywords_module(), encoding="utf-8")
+    for example, names in FIGURES.items() if "--no-figures" not in sys.argv else []:
         print(f"\n{example}\n{(result := run_example(example))}")
         for figure in names:
             (DOCS / f"figures/{example}-{figure}.png").write_bytes(result.figures.image(figure, "png"))

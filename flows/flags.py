@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ..core.errors import InputError, suggestion
-from ..settings.definition import Settings
+from ..families.names import FAMILY_NAMES
+from ..settings.definition import OF_THE_SOURCE, Settings
+from ..settings.described import allowed_values
 from ..settings.file import anchored, parse_yaml, read_settings_file
 from ..settings.passwords import without_urls
 
 _LISTS = ("drop", "known", "families")
 _MAPPINGS = ("costs", "augment", "schedule")
 _SWITCHES = ("nested", "diagnose", "average", "header")
-READING = ("query", "sheet", "header", "encoding", "decimal", "date_order")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -25,13 +26,20 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message[0].upper()}{message[1:]}; see {self.prog} --help.")
 
 
+def _choices(name: str) -> str:
+    if name == "families":
+        return f" Built in: {', '.join(FAMILY_NAMES)}."
+    values = [value for value in allowed_values(Settings, name) if isinstance(value, str)]
+    return f" One of: {', '.join(values)}." if values and name != "decimal" else ""
+
+
 def _add_settings(parser: argparse.ArgumentParser, names: Any) -> None:
     group = parser.add_argument_group("settings (lists are comma-separated, mappings are inline YAML)")
     for name in names:
         field, flag = Settings.model_fields[name], f"--{name.replace('_', '-')}"
         default = "" if field.is_required() or field.default in (None, [], {}) else f" Default: {field.default}."
         options: dict[str, Any] = {"nargs": "?", "const": "true"} if name in _SWITCHES else {}
-        text = f"{field.description}{default}".replace("%", "%%")
+        text = f"{field.description}{_choices(name)}{default}".replace("%", "%%")
         group.add_argument(
             flag, help=text, metavar="X", action="append" if name in (*_LISTS, "kinds") else "store", **options
         )
@@ -57,7 +65,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     predict.add_argument("model", metavar="MODEL", help="a run's model folder, or models:/NAME@champion")
     predict.add_argument("source", metavar="DATA", help="a file, or a database URL with --query")
     predict.add_argument("--out", metavar="FILE", required=True, help=".csv, .tsv, .parquet or .jsonl")
-    _add_settings(predict, READING)
+    _add_settings(predict, OF_THE_SOURCE)
 
     schedule = commands.add_parser("schedule", help="serve a configuration on its schedule")
     schedule.add_argument("config", metavar="CONFIG")

@@ -1,9 +1,11 @@
 """A Prefect flow that stores no secret, and that starts no open server when it is called from Python."""
 
+import os
 from typing import Any, TypeVar
 
 from prefect import Flow
 from prefect.context import FlowRunContext, TaskRunContext
+from prefect.utilities.callables import get_call_parameters
 
 from ..core.errors import InputError
 from ..settings.definition import Settings, make_settings
@@ -19,6 +21,11 @@ def guarded(flow: F) -> F:
 
 class _Guarded(Flow[Any, Any]):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        settings = args[0] if args else kwargs.get("settings")
+        if isinstance(settings, dict) and not isinstance(settings.get("data"), str | os.PathLike | None):
+            # A DataFrame is no setting, but this is where select() takes one.
+            apart = {"settings": settings | {"data": None}, "data": settings["data"]}
+            args, kwargs = (), get_call_parameters(self.fn, args, kwargs) | apart
         if FlowRunContext.get() or TaskRunContext.get():  # it belongs on its parent's server
             return super().__call__(*args, **kwargs)
         with lasting_prefect_api():
@@ -33,6 +40,7 @@ class _Guarded(Flow[Any, Any]):
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """Prefect stores them before it validates them. Of invalid settings, any value may be a misplaced secret."""
+        parameters = parameters | {"data": None}  # never the table
         try:
             checked = _checked(parameters.get("settings"))
         except InputError:

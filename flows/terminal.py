@@ -16,7 +16,7 @@ from rich.text import Text
 from ..core.errors import OpenTaskError
 from ..core.words import printable
 from ..planning.plan import Plan, make_plan, read_problem
-from ..record.folder import check_destination
+from ..record.destination import check_destination
 from ..report.summary import labelled, summary_lines
 from ..settings.definition import Settings
 from ..settings.naming import file_name, run_name
@@ -34,8 +34,9 @@ _STYLES = {
 
 
 def run_in_terminal(settings: Settings, out: str | None, renew_test: bool) -> None:
-    for level in ("LEVEL", "INTERNAL_LEVEL", "ROOT_LEVEL"):
-        os.environ.setdefault(f"PREFECT_LOGGING_{level}", "CRITICAL")
+    if "PREFECT_LOGGING_LEVEL" not in os.environ:  # the log goes to Prefect, and the terminal shows the summary
+        for level in ("HANDLERS_CONSOLE_LEVEL", "INTERNAL_LEVEL", "ROOT_LEVEL"):
+            os.environ.setdefault(f"PREFECT_LOGGING_{level}", "CRITICAL")
     stamp = f"{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3]
     folder = Path(out).expanduser() if out else Path("fitgraph-runs", file_name(run_name(settings)), stamp)
     check_destination(folder, settings.data)
@@ -44,17 +45,16 @@ def run_in_terminal(settings: Settings, out: str | None, renew_test: bool) -> No
         plan = _checked_plan(settings, renew_test)
         show("start Prefect and MLflow", 0.0)
         with prefect_api(meanwhile=_warm_up):
-            from ..tasks import step, steps
+            from ..tasks import observers, steps
             from .select_model import select_model
 
-            step.progress.set(_announcing(show))
-            step.warnings.set(lambda text: print(f"Warning: {printable(text)}", file=sys.stderr))
-            steps.checked_plan.set(plan)
+            observers.progress.set(_announcing(show))
+            observers.warnings.set(lambda text: print(f"Warning: {printable(text)}", file=sys.stderr))
             try:
-                record = select_model(settings, str(folder.resolve()), renew_test)
+                summary = select_model(settings, str(folder.resolve()), renew_test, steps.Handle(plan))
             finally:
                 _send_last_events()
-    _print_summary(record, folder)
+    _print_summary(summary, folder)
 
 
 def _checked_plan(settings: Settings, renew_test: bool) -> Plan | None:
@@ -91,10 +91,12 @@ def _warm_up() -> None:
 
 
 def _send_last_events() -> None:
-    """Task states travel in the background, and must arrive before the server stops."""
+    """Task states and logs travel in the background, and must arrive before the server stops."""
     from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
 
     EventsWorker.drain_all(timeout=5)
+    APILogWorker.drain_all(timeout=5)
 
 
 @contextmanager
@@ -109,11 +111,11 @@ def _progress_bar() -> Iterator[Callable[[str, float], None]]:
         yield lambda name, share: bar.update(task, description=name, completed=share)
 
 
-def _print_summary(record: dict[str, Any], folder: Path) -> None:
-    places = [("Report", str(folder / "report.html")), ("MLflow", record["link"])]
-    if record["link"] and not os.environ.get("MLFLOW_TRACKING_URI", "").startswith("http"):
+def _print_summary(summary: dict[str, Any], folder: Path) -> None:
+    places = [("Report", str(folder / "report.html")), ("MLflow", summary["link"])]
+    if summary["link"] and not os.environ.get("MLFLOW_TRACKING_URI", "").startswith("http"):
         places.append(("", "(start it with: fitgraph ui)"))
-    console, lines = Console(highlight=False), summary_lines(record)
+    console, lines = Console(highlight=False), summary_lines(summary)
     if console.is_terminal:
         table = Table.grid(padding=(0, 1))
         table.add_column(width=11, no_wrap=True)

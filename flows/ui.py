@@ -12,13 +12,16 @@ from ..tasks.scratch import scratch
 from ..tasks.tracker import UI_PORT, Tracker
 from .children import start_script
 
+_EXPERIMENTS_SEARCHED = 500  # the newest ones
+
 
 def serve_ui(port: int | None) -> None:
     tracker, port = Tracker(), port or UI_PORT
+    route = tracker.retry(lambda: _latest_runs(tracker))
     if tracker.is_server:
-        print(f"Your MLflow server has the UI: {tracker.link('experiments')}")
+        print(f"Your MLflow server has the UI: {tracker.link(route)}")
         return
-    if not tracker.link("experiments"):
+    if not tracker.link(route):
         raise InputError("The store in MLFLOW_TRACKING_URI has a UI of its own; open that.")
     try:
         socket.create_server(("127.0.0.1", port)).close()
@@ -29,9 +32,7 @@ def serve_ui(port: int | None) -> None:
         "MLFLOW_BACKEND_STORE_URI": tracker.uri,  # not an argument, which every user could read
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
-    print(
-        f"The MLflow UI is starting at http://127.0.0.1:{port}/#/experiments?workflowType=machine_learning", flush=True
-    )
+    print(f"The MLflow UI is starting at http://127.0.0.1:{port}/#/{route}?workflowType=machine_learning", flush=True)
     with scratch() as temporary, (home() / "ui.log").open("w") as log, suppress(KeyboardInterrupt):
         environment["TMPDIR"] = str(temporary)
         options = {"cwd": home(), "stdout": log, "stderr": subprocess.STDOUT}
@@ -41,3 +42,11 @@ def serve_ui(port: int | None) -> None:
         finally:
             supervisor.communicate()  # closes its input, and waits for it
         raise ServiceError(f"The MLflow UI stopped; see {log.name}.")
+
+
+def _latest_runs(tracker: Tracker) -> str:
+    """The page of runs that has the latest selection. The UI's own start page is about setting up GenAI."""
+    found = tracker.client.search_experiments(max_results=_EXPERIMENTS_SEARCHED)
+    experiments = [experiment.experiment_id for experiment in found]
+    latest = tracker.client.search_runs(experiments, "tags.`fitgraph.token` != ''", max_results=1) if found else []
+    return f"experiments/{latest[0].info.experiment_id}/runs" if latest else "experiments"

@@ -5,8 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from ..api.result import Result
-from ..assessment.champion import Champion
+from ..assessment.rivals import Challenger, Champion
 from ..core.errors import InputError
 from ..record.summary import upgraded
 from ..settings.definition import make_settings
@@ -22,17 +21,17 @@ _RECORDS = ("result.json", "settings.yaml")
 _DEVELOPMENT_MODEL = "development_model"
 
 
-def add_selection(result: Result, files: Path, model: Path) -> None:
+def add_selection(challenger: Challenger, files: Path, model: Path) -> None:
     """Puts what is needed, from the result's `files`, into the `model` folder that will be logged."""
     (selection := model / _SELECTION).mkdir()
     for name in _RECORDS:
         shutil.copyfile(files / name, selection / name)
-    if result.plan.refits_all:
-        save_pickled_model(result.models.tested, selection / _DEVELOPMENT_MODEL)
+    if challenger.plan.refits_all:
+        save_pickled_model(challenger.model, selection / _DEVELOPMENT_MODEL)
 
 
-def version_tags(result: Result, ledger_run: str) -> dict[str, str]:
-    tested = _DEVELOPMENT_MODEL if result.plan.refits_all else "model"
+def version_tags(challenger: Challenger, ledger_run: str) -> dict[str, str]:
+    tested = _DEVELOPMENT_MODEL if challenger.plan.refits_all else "model"
     return {"fitgraph.ledger": ledger_run, "fitgraph.tested_model": tested}
 
 
@@ -60,6 +59,6 @@ def _load(tracker: Tracker, version: Any, folder: Path) -> Champion:
     return Champion(
         model=load_model(selection / _DEVELOPMENT_MODEL if was_refitted else model),
         ledger=read_ledger(tracker, version.tags["fitgraph.ledger"]),
-        record=upgraded(json.loads((selection / "result.json").read_bytes())),
+        summary=upgraded(json.loads((selection / "result.json").read_bytes())),
         settings=make_settings(read_settings_file(selection / "settings.yaml")).stored(),
     )

@@ -21,11 +21,11 @@ from ..families.spaces.requests import imported
 from ..families.spaces.space import identity
 from ..planning.problem import Problem
 from ..record.summary import versions
+from ..settings.definition import OF_THE_WORK
 from .environment import home
 
 FORMAT = 1
 _KEPT_SECONDS = 7 * 86_400
-_IDLE_SETTINGS = ("jobs", "dask", "schedule")  # they change no result
 
 
 @cache
@@ -47,7 +47,7 @@ def _users_code(problem: Problem) -> Iterator[bytes]:
 
 def work_key(problem: Problem) -> str:
     """Changes with the data, the settings or the code."""
-    settings = {name: value for name, value in problem.settings.stored().items() if name not in _IDLE_SETTINGS}
+    settings = {name: value for name, value in problem.settings.stored().items() if name not in OF_THE_WORK}
     described = json.dumps([FORMAT, problem.data.fingerprint, settings, versions()]).encode()
     return hashlib.sha256(b"\0".join([described, _own_code(), *_users_code(problem)])).hexdigest()[:24]
 

@@ -56,7 +56,8 @@ def split_by_ledger(
     else:
         split, ledger = (before or empty_ledger(problem)).split(problem)
     plan, stored = make_plan(problem, split), ledger.to_bytes()
-    plan.findings.extend(before.findings(problem) if before and not renew else [])
+    if before and not renew:
+        plan = replace(plan, findings=[*plan.findings, *before.findings(problem)])
     if latest and before and not renew and before.holds_the_same(ledger):
         return plan, latest
     generation = latest.generation if latest and not renew else uuid.uuid4().hex

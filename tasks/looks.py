@@ -1,11 +1,8 @@
 """Counts how often the same test rows have been scored, by marks on the runs that scored them."""
 
-import hashlib
 from typing import Any
 
-import numpy as np
-
-from ..planning.plan import Plan
+from ..record.record import HeldOut
 from .tracker import Tracker
 
 _ROWS, _GENERATION, _UNTIL = "fitgraph.test_rows", "fitgraph.test_generation", "fitgraph.test_until"
@@ -14,13 +11,11 @@ _OF_RUN = "fitgraph.look_of"  # on the marker that stands in for a pruned run
 _EXPERIMENTS_AT_ONCE = 500  # SQLite and servers limit the size of a query
 
 
-def count_look(tracker: Tracker, run: Any, plan: Plan, generation: str | None) -> int:
+def count_look(tracker: Tracker, run: Any, held_out: HeldOut, generation: str | None) -> int:
     """Marks `run` as a look at its test rows, and counts it with those that came before."""
-    hashes, times = np.sort(plan.data.row_hashes[plan.test]), plan.data.times
-    marks = {_ROWS: hashlib.sha256(hashes.tobytes()).hexdigest()[:24]}
+    marks = {_ROWS: held_out.digest}
     marks |= {_GENERATION: generation} if generation else {}
-    start, end = (0.0, 0.0) if times is None else (times[plan.test].min(), times[plan.test].max())
-    tracker.log(run, tags={**marks, _UNTIL: float(end)})
+    tracker.log(run, tags={**marks, _UNTIL: held_out.end})
 
     everywhere, looks = tracker.experiments(), {}
     for first in range(0, len(everywhere), _EXPERIMENTS_AT_ONCE):
@@ -28,7 +23,7 @@ def count_look(tracker: Tracker, run: Any, plan: Plan, generation: str | None) -
             for look in tracker.runs(everywhere[first : first + _EXPERIMENTS_AT_ONCE], {key: mark}, deleted_too=True):
                 looks[look.data.tags.get(_OF_RUN, look.info.run_id)] = look.data.tags
     # In time order the window moves, and leaves old looks behind.
-    overlapping = (tags for tags in looks.values() if float(tags[_UNTIL]) >= start)
+    overlapping = (tags for tags in looks.values() if float(tags[_UNTIL]) >= held_out.start)
     return sum(1 + int(tags.get(BY_HAND, 0)) for tags in overlapping)
 
 

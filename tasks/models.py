@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import mlflow.pyfunc
+from mlflow.entities import LoggedModelOutput
 from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
@@ -12,6 +13,7 @@ from ..model.estimator import Model
 from ..model.schema import Column
 from ..shipping.saved_model import describe, package_name, requirements, write_code, write_pickle
 from .scratch import scratch
+from .tracker import Tracker, as_params
 
 _TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 
@@ -29,6 +31,18 @@ def save_mlflow_model(model: Model, folder: Path) -> None:
             pip_requirements=requirements(model),
         )
     describe(folder, "data/model.pkl")
+
+
+def log_model(tracker: Tracker, run: Any, folder: Path, params: dict[str, str]) -> str:
+    """Returns the logged model's id."""
+    client, experiment, run_id = tracker.client, run.info.experiment_id, run.info.run_id
+    found = client.search_logged_models([experiment], f"source_run_id = '{run_id}'")
+    model = found[0] if found else client.create_logged_model(experiment, "model", run_id, params=as_params(params))
+    client.log_model_artifacts(model.model_id, str(folder))
+    client.finalize_logged_model(model.model_id, "READY")
+    if not getattr(client.get_run(run_id).outputs, "model_outputs", None):
+        client.log_outputs(run_id, [LoggedModelOutput(model.model_id, 0)])
+    return str(model.model_id)
 
 
 def _signature(model: Model) -> ModelSignature:

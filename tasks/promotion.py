@@ -2,24 +2,29 @@
 
 from typing import Any
 
-from ..api.result import Result
-from ..assessment.champion import Champion, challenge, disqualified
+from ..assessment.champion import challenge, disqualified
+from ..assessment.rivals import Challenger, Champion
 from ..core.errors import InputError
+from ..report.summary import model_markdown
 from .champions import load_champion, version_tags
 from .looks import BY_HAND
-from .registry import ALIAS, PINNED, crown, find_version, registered_model
+from .registry import ALIAS, PINNED, STANDING, crown, find_version, mark_as_registered, registered_model, set_standing
 from .run import Run
-from .step import warn
 from .tracker import Tracker, command
 
+_DESCRIPTION_LENGTH = 3000  # MLflow takes 5,000 characters, and the version's standing comes first
 
-def check_registry(run: Run, had_ledger: bool) -> None:
-    """Before the search, so that a registry that refuses the name, or a lost champion, is no late surprise."""
-    model = _registered(run)
+
+def check_registry(run: Run, had_ledger: bool) -> list[str]:
+    """Warnings. Before the search, so that a refused name or a lost champion is no late surprise."""
+    model, warnings = _registered(run), []
     if not had_ledger and any("fitgraph.ledger" in version.tags for version in model.latest_versions or []):
-        warn(f"The ledger of {run.name} is gone, so this run starts a new one, and earlier looks may go uncounted.")
+        warnings.append(
+            f"The ledger of {run.name} is gone, so this run starts a new one, and earlier looks may go uncounted."
+        )
     if ALIAS in model.aliases and isinstance(why := _champion(run, model), str):
-        warn(f"This run's model will be registered but not promoted, as {why}.")
+        warnings.append(f"This run's model will be registered but not promoted, as {why}.")
+    return warnings
 
 
 def _registered(run: Run) -> Any:
@@ -32,36 +37,51 @@ def _champion(run: Run, model: Any) -> Champion | str:
     return run.champions[number]
 
 
-def register(run: Run, result: Result, model_id: str) -> dict[str, Any]:
-    """The record's `champion` entry. A second attempt finds the version, and the decision, of the first."""
-    client, model = run.tracker.client, _registered(run)
-    assert run.ledger
+def register(run: Run, summary: dict[str, Any], challenger: Challenger | None, model_id: str) -> dict[str, Any]:
+    """The summary's `champion` entry. A second attempt finds the version, and the decision, of the first."""
+    tracker, client = run.tracker, run.tracker.client
     ours = [version for version in client.search_model_versions(f"run_id = '{run.id}'") if version.name == run.name]
     if ours:
         version = client.get_model_version(run.name, ours[0].version)
     else:
-        promoted, why = _decide(run, result, model)
-        tags = version_tags(result, run.ledger.run_id) | {
-            "fitgraph.family": result.searched.final.best_single.family,
-            "fitgraph.fingerprint": result.plan.data.fingerprint,
-            "fitgraph.outcome": "promoted" if promoted else "kept",
-            "fitgraph.reason": why,
-        }
-        # Not models:/ID, which an embedded store would look up in whatever store is the global one.
-        source = client.get_logged_model(model_id).artifact_location
-        version = client.create_model_version(run.name, source, run.id, tags, model_id=model_id)
+        version = _create_version(run, summary, challenger, model_id)
+    mark_as_registered(tracker, version, model_id)
     run.outcome, why = version.tags["fitgraph.outcome"], version.tags["fitgraph.reason"]
+    why = why.replace("fitgraph promote", command("promote", run.name, str(version.version)))
     if run.outcome == "promoted":
-        crown(run.tracker, version)
+        crown(tracker, version, why)
         reason = f"Version {version.version} is the champion: {why}. Its test score is now a selected one."
     else:
-        why = why.replace("fitgraph promote", command("promote", run.name, str(version.version)))
+        if STANDING not in version.tags:  # it may have been promoted by hand since
+            set_standing(tracker, version, f"This is not the champion. Its run did not promote it: {why}.")
         reason = f"Version {version.version} is not promoted: {why}."
     return {"outcome": run.outcome, "version": int(version.version), "reason": reason}
 
 
-def _decide(run: Run, result: Result, model: Any) -> tuple[bool, str]:
-    if why := disqualified(result):
+def _create_version(run: Run, summary: dict[str, Any], challenger: Challenger | None, model_id: str) -> Any:
+    client, model, choice = run.tracker.client, _registered(run), summary["selected"]
+    if run.ledger and challenger:
+        promoted, why = _decide(run, challenger, model)
+        tags = version_tags(challenger, run.ledger.run_id)
+    else:
+        promoted, tags = False, {}
+        why = "its rows were not split by the ledger, so there is no fair comparison; fitgraph promote overrides that"
+    tags |= {
+        "fitgraph.family": choice["family"],
+        "fitgraph.fingerprint": summary["fingerprint"],
+        "fitgraph.outcome": "promoted" if promoted else "kept",
+        "fitgraph.reason": why,
+    }
+    if "members" in choice:
+        tags["fitgraph.members"] = ", ".join(member["family"] for member in choice["members"])
+    # Not models:/ID, which an embedded store would look up in whatever store is the global one.
+    source = client.get_logged_model(model_id).artifact_location
+    description = model_markdown(summary)[:_DESCRIPTION_LENGTH]
+    return client.create_model_version(run.name, source, run.id, tags, description=description, model_id=model_id)
+
+
+def _decide(run: Run, challenger: Challenger, model: Any) -> tuple[bool, str]:
+    if why := disqualified(challenger):
         return False, why
     if ALIAS not in (model.aliases or {}):
         return True, "there was none before"
@@ -69,7 +89,7 @@ def _decide(run: Run, result: Result, model: Any) -> tuple[bool, str]:
         return False, f"version {model.aliases[ALIAS]} is pinned"
     if isinstance(champion := _champion(run, model), str):
         return False, f"there is no fair comparison ({champion}); fitgraph promote overrides that"
-    return challenge(result, champion)
+    return challenge(challenger, champion)
 
 
 def promote_by_hand(name: str, number: str, pin: bool) -> str:
@@ -82,7 +102,7 @@ def promote_by_hand(name: str, number: str, pin: bool) -> str:
 
     def promote() -> None:
         tracker.client.set_registered_model_tag(name, PINNED, str(pin).lower())
-        crown(tracker, version)
+        crown(tracker, version, "it was promoted by hand" + (", and pinned" if pin else ""))
         if run and run.info.lifecycle_stage == "active":
             tracker.log(run, tags={BY_HAND: int(run.data.tags.get(BY_HAND, 0)) + 1})
 

@@ -1,15 +1,19 @@
 """Registered versions, and the alias `champion`."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import DamagedError, InputError
+from ..report.summary import escape_markdown
 from ..shipping.saved_model import load_model
 from .scratch import scratch
 from .tracker import Tracker, unless_missing
 
 ALIAS = "champion"
 PINNED = "fitgraph.pinned"
+STANDING = "fitgraph.standing"
+_STANDING_LENGTH = 1500
 
 
 def registered_model(tracker: Tracker, name: str) -> Any:
@@ -45,7 +49,27 @@ def load_registered(uri: str, with_todays_code: bool = False) -> Any:
             ) from None
 
 
-def crown(tracker: Tracker, version: Any) -> None:
+def mark_as_registered(tracker: Tracker, version: Any, model_id: str) -> None:
+    """The logged model's page reads this tag, which only a server sets by itself."""
+    versions = json.dumps([{"name": version.name, "version": int(version.version)}])
+    tracker.client.set_logged_model_tags(model_id, {"mlflow.modelVersions": versions})
+
+
+def crown(tracker: Tracker, version: Any, why: str) -> None:
+    client, name, number = tracker.client, version.name, str(version.version)
     # Of many models scored on the same rows, the winner's score flatters it.
-    tracker.client.set_model_version_tag(version.name, version.version, "fitgraph.test_score", "selected")
-    tracker.client.set_registered_model_alias(version.name, ALIAS, version.version)
+    client.set_model_version_tag(name, number, "fitgraph.test_score", "selected")
+    if (former := str(client.get_registered_model(name).aliases.get(ALIAS, number))) != number:
+        replaced = f"This is no longer the champion. Version {number} replaced it."
+        set_standing(tracker, client.get_model_version(name, former), replaced)
+    client.set_registered_model_alias(name, ALIAS, number)
+    set_standing(tracker, client.get_model_version(name, number), f"This is the champion: {why}.")
+
+
+def set_standing(tracker: Tracker, version: Any, standing: str) -> None:
+    """Replaces the sentence that opens the version's description, and keeps whatever else was written there."""
+    standing, rest = escape_markdown(standing)[:_STANDING_LENGTH], version.description or ""
+    for written in (version.tags.get(STANDING, ""), standing):  # the second, by an attempt that was cut off
+        rest = rest.replace(written, "", 1).lstrip()
+    tracker.client.update_model_version(version.name, version.version, f"{standing}\n\n{rest}".strip())
+    tracker.client.set_model_version_tag(version.name, version.version, STANDING, standing)

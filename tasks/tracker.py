@@ -3,7 +3,6 @@
 import re
 import shlex
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from pathlib import Path
@@ -17,6 +16,7 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 from requests import RequestException
 from sqlalchemy import make_url
 from sqlalchemy.exc import SQLAlchemyError
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_exponential
 
 from ..core.errors import DamagedError, InputError, ServiceError, is_disk_full
 from ..settings.passwords import public_address, scrub
@@ -85,22 +85,20 @@ class Tracker:
 
     def retry(self, work: Callable[[], T]) -> T:
         """Repeats `work` through an outage. It must look for what an earlier attempt left."""
-        give_up, pause = time.monotonic() + _PATIENCE_SECONDS, _FIRST_PAUSE
-        while True:
-            try:
-                return work()
-            except Exception as error:
-                if is_outage(error):
-                    if time.monotonic() > give_up:
-                        raise self._failed("went away", "run the same command again to go on", error) from None
-                elif isinstance(error, MlflowException | RequestException | SQLAlchemyError) and not is_disk_full(
-                    error
-                ):
-                    raise self._failed("refused a request", "mend that, and run the command again", error) from None
-                else:
-                    raise
-            time.sleep(pause)
-            pause = min(_PAUSE_GROWTH * pause, _LONGEST_PAUSE)
+        attempts = Retrying(
+            retry=retry_if_exception(lambda error: isinstance(error, Exception) and is_outage(error)),
+            wait=wait_exponential(_FIRST_PAUSE, _LONGEST_PAUSE, _PAUSE_GROWTH),
+            stop=stop_after_delay(_PATIENCE_SECONDS),
+            reraise=True,
+        )
+        try:
+            return attempts(work)
+        except Exception as error:
+            if is_outage(error):
+                raise self._failed("went away", "run the same command again to go on", error) from None
+            if isinstance(error, MlflowException | RequestException | SQLAlchemyError) and not is_disk_full(error):
+                raise self._failed("refused a request", "mend that, and run the command again", error) from None
+            raise
 
     def experiment(self, name: str) -> str:
         def find_or_create() -> str:
@@ -191,18 +189,22 @@ class Tracker:
         metrics: Mapping[str, Any] | None = None,
         params: Mapping[str, Any] | None = None,
         tags: Mapping[str, Any] | None = None,
+        **of_metrics: str,
     ) -> None:
-        """A metric is a number, or a list of one for each step. Logging it again changes nothing."""
+        """A metric is a number, or a list of one for each step. Logging it again changes nothing.
+
+        `of_metrics` ties the metrics to a logged model and a dataset.
+        """
         series = {key: value if isinstance(value, list) else [value] for key, value in (metrics or {}).items()}
         self.client.log_batch(
             run.info.run_id,
             [
-                Metric(key, float(value), run.info.start_time, step)
+                Metric(key, float(value), run.info.start_time, step, **of_metrics)
                 for key, values in series.items()
                 for step, value in enumerate(values)
                 if value is not None
             ],
-            [Param(_key(key), str(value)[:6000]) for key, value in (params or {}).items()],
+            [Param(key, value) for key, value in as_params(params or {}).items()],
             [RunTag(key, str(value)[:8000]) for key, value in (tags or {}).items()],
             synchronous=True,
         )
@@ -213,6 +215,11 @@ class Tracker:
             return ""
         base = public_address(self.uri).rstrip("/") if self.is_server else f"http://127.0.0.1:{UI_PORT}"
         return f"{base}/#/{route}?workflowType=machine_learning{query}"
+
+    def link_within(self, route: str, query: str = "") -> str:
+        """For a link from one page of the UI to another. A local UI may be on any port, so its links name none."""
+        link = self.link(route, query)
+        return link if self.is_server else link[link.find("#") :]
 
 
 def command(verb: str, name: str, *more: str) -> str:
@@ -235,5 +242,6 @@ def _pages(search: Callable[[str | None], Any]) -> Iterator[Any]:
         yield from (page := search(page.token))
 
 
-def _key(text: str) -> str:
-    return re.sub(r"[^\w.\- ]|\.\.", "_", text)[:240]
+def as_params(params: Mapping[str, Any]) -> dict[str, str]:
+    """With the characters and lengths that MLflow takes."""
+    return {re.sub(r"[^\w.\- ]|\.\.", "_", name)[:240]: str(value)[:6000] for name, value in params.items()}

@@ -1,63 +1,86 @@
 """A run for each trial in the experiment NAME/trials, with its path as stepped metrics."""
 
 import hashlib
+import time
+from math import isfinite, nan
 from typing import Any
 
-import numpy as np
-
-from ..api.result import Result
-from ..search.trial import Trial
-from ..settings.definition import as_json
+from ..record.record import TrialRecord
+from .observers import progress
 from .run import Run
-from .step import progress
 
 
-def log_trials(run: Run, result: Result) -> str:
+def log_trials(run: Run, trials: list[TrialRecord]) -> str:
     """Logs those that an earlier attempt has not, and returns the experiment's id."""
     tracker, experiment = run.tracker, run.tracker.experiment(f"{run.name}/trials")
-    trials = [
-        (str(o.search.validator.study.name), trial) for o in result.searched.outcomes for trial in o.search.trials
-    ]
+    fitted = [trial for trial in trials if trial.number is not None]
 
     def log_missing() -> None:
         logged = {
             old.data.tags["fitgraph.trial"]: old for old in tracker.runs([experiment], {"fitgraph.run_id": run.id})
         }
-        for done, (study, trial) in enumerate(trials):
-            progress.get()("publish", done / len(trials))
-            key, family = (
-                hashlib.sha256(f"{study} {trial.candidate.key}".encode()).hexdigest()[:16],
-                trial.candidate.family.name,
-            )
-            if key in logged and logged[key].info.status in ("FINISHED", "FAILED"):
-                continue
-            tags = {
-                "fitgraph.run_id": run.id,
-                "fitgraph.trial": key,
-                "fitgraph.study": study,
-                "fitgraph.family": family,
-            }
-            tags |= {"fitgraph.error": trial.error} if trial.error else {}
-            entry = logged.get(key) or tracker.client.create_run(
-                experiment, None, tags, f"{family} {study}/{trial.number}"
-            )
-            params = trial.candidate.params if trial.error else trial.candidate.at(trial.best)
-            described = as_json(params) | {"study": study, "family": family}
-            tracker.log(entry, _metrics(trial), {k: v for k, v in described.items() if k not in entry.data.params})
-            tracker.client.set_terminated(entry.info.run_id, "FAILED" if trial.error else "FINISHED")
+        for done, trial in enumerate(fitted):
+            progress.get()("publish", done / len(fitted))
+            entry = logged.get(_key(trial))
+            if not entry or entry.info.status not in ("FINISHED", "FAILED"):
+                _complete(run, entry or _create(run, experiment, trial), trial)
 
     tracker.retry(log_missing)
     return experiment
 
 
-def _metrics(trial: Trial) -> dict[str, Any]:
+def _study(trial: TrialRecord) -> str:
+    """As text, since parallel coordinates would drop "final" from among numbers."""
+    return trial.study if isinstance(trial.study, str) else f"fold{trial.study}"
+
+
+def _key(trial: TrialRecord) -> str:
+    """Not by number, which may differ when a run with a time limit is resumed."""
+    return hashlib.sha256(repr((trial.study, trial.family, trial.params, trial.path)).encode()).hexdigest()[:16]
+
+
+def _create(run: Run, experiment: str, trial: TrialRecord) -> Any:
+    parent = run.tracker.link_within(f"experiments/{run.experiment}/runs/{run.id}")
+    tags = {
+        "fitgraph.run_id": run.id,
+        "fitgraph.trial": _key(trial),
+        "fitgraph.study": _study(trial),
+        "fitgraph.family": trial.family,
+        "mlflow.note.content": f"A trial of [this run]({parent}). Its duration is the time that its fits took.",
+    }
     if trial.error:
-        return {}
-    points = trial.candidate.points[: len(trial.validation)]
-    path = {name: [point[name] for point in points] for name in trial.candidate.path}
+        tags["fitgraph.error"] = trial.error
+    began = round(1000 * (time.time() - trial.seconds))
+    return run.tracker.client.create_run(experiment, began, tags, f"{trial.family} {_study(trial)}/{trial.number}")
+
+
+def _complete(run: Run, entry: Any, trial: TrialRecord) -> None:
+    params = trial.at(trial.best) | {"study": _study(trial), "family": trial.family}
+    new = {name: value for name, value in params.items() if name not in entry.data.params}
+    run.tracker.log(entry, {} if trial.error else _metrics(trial), new)
+    ended = entry.info.start_time + round(1000 * trial.seconds)
+    run.tracker.client.set_terminated(entry.info.run_id, "FAILED" if trial.error else "FINISHED", ended)
+
+
+def _metrics(trial: TrialRecord) -> dict[str, Any]:
     # A run's table shows the last step, so the best point has metrics of its own.
-    best = {"best_validation": trial.score, "best_train": trial.train[trial.best], "seconds": trial.seconds}
-    scores = {"validation": trial.validation, "train": trial.train}
-    return (
-        best | path | {name: np.where(np.isfinite(values), values, np.nan).tolist() for name, values in scores.items()}
-    )
+    metrics: dict[str, Any] = {
+        "best_validation": trial.validation[trial.best],
+        "best_train": trial.train[trial.best],
+        "seconds": trial.seconds,
+    }
+    varied = [name for name, values in trial.path.items() if len(set(values)) > 1]
+    for place, setting in enumerate(varied or [""]):
+        points, suffix = _line(trial, setting), f"_along_{setting}" if place else ""
+        if setting:
+            metrics[setting] = [trial.path[setting][point] for point in points]
+        for name, scores in (("validation", trial.validation), ("train", trial.train)):
+            metrics[name + suffix] = [scores[point] if isfinite(scores[point]) else nan for point in points]
+    return metrics
+
+
+def _line(trial: TrialRecord, setting: str) -> list[int]:
+    """The points along one setting through the best one. All points in a row would be drawn as a sawtooth."""
+    others = [values for name, values in trial.path.items() if name != setting]
+    points = range(len(trial.validation))
+    return [point for point in points if all(values[point] == values[trial.best] for values in others)]

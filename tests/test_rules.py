@@ -5,12 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from generated import RIDGE, SIDES, codes, messy, select, table, with_sides
+from generated import RIDGE, SIDES, codes, messy, plan_of, select, table, with_sides
 
 import fitgraph.search.session
 import fitgraph.shipping
+from fitgraph.assessment.estimate import nested_estimate
 from fitgraph.fitting.workspace import Workspace
+from fitgraph.search.nested import nested_search
 from fitgraph.search.sampler import FamilySearch
+from fitgraph.search.session import open_session
 from fitgraph.tables import dataset
 
 # Ranges from the target, early stopping, adaptive proposals, column choice and a threshold.
@@ -104,7 +107,9 @@ def test_nothing_is_dropped_in_silence():
 
 
 def test_a_candidate_costs_fifteen_fits():
-    assert select(table(), families=RIDGE).fits == 2 * 15
+    with open_session(plan_of(table(), families=RIDGE, jobs=1)) as session:
+        nested_estimate(session, nested_search(session))
+    assert session.evaluator.fits == 2 * 15
 
 
 def test_rule_1_notices_scaling_on_all_rows(monkeypatch):

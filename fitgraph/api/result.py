@@ -1,88 +1,162 @@
-"""What a selection returns."""
+"""What a selection returns, and how it is loaded again."""
 
 import os
-from dataclasses import dataclass, field
-from functools import cached_property
+from copy import deepcopy
+from functools import cached_property, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ..assessment.estimate import Assessment, Estimate
+from ..core.errors import InputError
 from ..core.findings import Finding
-from ..diagnosis.verdict import Diagnosis
 from ..model.estimator import Model
-from ..planning.plan import Plan
-from ..search.nested import Searched
-from ..shipping.refitting import Models
+from ..record.destination import check_destination, install
+from ..record.frames import trials_frame
+from ..record.record import Record
+from ..record.storage import read_record
+from ..report.summary import summary_text
+from ..scoring.intervals import Interval
+from ..shipping.saved_model import load_model, save_pickled_model
 
 if TYPE_CHECKING:
     from ..report.figures import Figures
 
+_LEADERBOARD = ["family", "nested", "behind", "margin", "tie", "trials", "chosen"]
 
-@dataclass(repr=False, eq=False)
+
 class Result:
-    """Its public parts are `model`, `trials`, `predictions`, `figures`, `to_dict` and `save`."""
+    """The chosen model, with its scores, trials and figures. `select` and `load` return one.
 
-    plan: Plan
-    searched: Searched
-    estimate: Estimate
-    models: Models
-    test: Assessment | None
-    diagnosis: Diagnosis
-    fits: int
-    run_id: str | None = None
-    looks: int = 1
-    history: list[Finding] = field(default_factory=list)  # what earlier runs on these rows imply
-    champion: dict[str, Any] | None = None
+    It holds no copy of the table, and prints as its summary.
+
+    Attributes
+    ----------
+    model : estimator
+        Takes raw rows, and returns your own labels.
+    nested, test : Interval or None
+        Each has an `estimate`, and the `low` and `high` end of its 95% interval. Report the nested one.
+    findings : list of Finding
+        What the run dropped, guessed or doubts, each with a `code` and a `message`.
+    leaderboard, trials, predictions : DataFrame
+        A row for each family; for each scored point of each study; and for each row of the table.
+    figures : mapping
+        Matplotlib figures by name.
+
+    Examples
+    --------
+    >>> import fitgraph
+    >>> result = fitgraph.select("example:diabetes", "progression", families=["ridge"])
+    >>> result.nested.low < result.nested.estimate < result.nested.high
+    True
+    >>> figure = result.figures["ridge_lambda"]
+    """
+
+    def __init__(self, record: Record, model: Model | InputError) -> None:
+        self._record, self._model = record, model
 
     @property
     def model(self) -> Model:
-        """A scikit-learn estimator that takes raw rows and returns the user's own labels."""
-        return self.models.shipped
+        """A scikit-learn estimator that takes raw rows and returns your own labels."""
+        if isinstance(self._model, InputError):
+            raise self._model
+        return self._model
+
+    @property
+    def nested(self) -> Interval | None:
+        """The error of the whole procedure on new rows, which is the number to report; None if switched off."""
+        return self._interval("nested")
+
+    @property
+    def test(self) -> Interval | None:
+        """The score on the held-out rows; None if there are none."""
+        return self._interval("test")
+
+    def _interval(self, part: str) -> Interval | None:
+        score = self._record.summary[part]
+        return Interval(score["estimate"], score["low"], score["high"]) if score else None
+
+    @property
+    def findings(self) -> list[Finding]:
+        """What the run dropped, guessed or doubts, the gravest first."""
+        return self._record.findings
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """A row for each family, the best first: its nested score, and how far it is behind the whole procedure."""
+        return pd.DataFrame(self._record.summary["leaderboard"], columns=_LEADERBOARD)
 
     @cached_property
     def trials(self) -> pd.DataFrame:
         """A row for each scored point of each study."""
-        from ..record.frames import trials_frame
-
-        return trials_frame(self.searched)
+        return trials_frame(self._record.trials)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """A row for each row used and repeat, predicted by a model that never saw it."""
-        from ..record.frames import predictions_frame
-
-        return predictions_frame(self)
+        return self._record.predictions.copy(deep=False)
 
     @cached_property
     def figures(self) -> "Figures":
         """Matplotlib figures by name, each drawn when first asked for."""
-        from ..report.figures import Figures
+        from ..report.figures import Figures  # Matplotlib is slow to import
 
-        return Figures(self)
+        return Figures(self._record)
 
     def to_dict(self) -> dict[str, Any]:
         """What result.json holds."""
-        from ..record.summary import record_of
-
-        return record_of(self)
+        return deepcopy(self._record.summary)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Writes the files of `--out`, with a plain scikit-learn model."""
-        from ..record.folder import save_result
+        """Writes the report, tables, figures and model into `folder`, which `load` opens. Returns the folder.
 
-        return save_result(self, Path(folder))
+        It replaces only files that fitgraph wrote and nobody changed.
+        """
+        from ..report.files import write_files
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "figures"}
+        folder, data = Path(folder).expanduser(), self._record.settings.get("data")
+        check_destination(folder, data)
+        with TemporaryDirectory(prefix="fitgraph-") as temporary:
+            write_files(self._record, self.figures, partial(save_pickled_model, self.model), Path(temporary))
+            install(Path(temporary), folder, data)
+        return folder
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Result, (self._record, self._model)
 
     def __repr__(self) -> str:
-        from ..report.summary import summary_text
-
-        return summary_text(self.to_dict())
+        return summary_text(self._record.summary)
 
     def _repr_html_(self) -> str:
         from ..report.page import notebook_html
 
-        return notebook_html(self)
+        return notebook_html(self._record)
+
+
+def load(folder: str | os.PathLike[str]) -> Result:
+    """Opens a finished run again. Its model is a pickle, which can run code, so load only what you trust.
+
+    Parameters
+    ----------
+    folder : str or path
+        What `fitgraph run --out` or `Result.save` wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    Result
+        With the same summary, tables and figures. If the model cannot be loaded, only `model` raises.
+
+    Examples
+    --------
+    >>> import fitgraph
+    >>> folder = fitgraph.select("example:diabetes", "progression", families=["ridge"]).save("diabetes")
+    >>> fitgraph.load(folder).leaderboard["family"].tolist()
+    ['ridge']
+    """
+    folder = Path(folder).expanduser()
+    record = read_record(folder)
+    try:
+        return Result(record, load_model(folder / "model", with_todays_code=True))
+    except InputError as error:
+        return Result(record, error)

@@ -1,6 +1,6 @@
 """`select()` as a scikit-learn estimator."""
 
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,9 @@ from ..core.arrays import Array
 from ..core.errors import InputError
 from ..model.columns import as_column
 from ..model.frames import as_frame, has_names
+from ..settings.definition import OF_THE_SOURCE, Settings
+from ..settings.described import takes_settings
+from .keywords import SelectorKeywords
 from .selection import select
 
 _TARGET, _WEIGHT, _GROUP = "(target)", "(weight)", "(group)"
@@ -32,14 +35,37 @@ def _has_classes(selector: "ModelSelector") -> bool:
     return hasattr(selector, "classes_") if hasattr(selector, "result_") else selector.task != "regression"
 
 
+@takes_settings(Settings, but=["data", "target", "schedule", *OF_THE_SOURCE])
 class ModelSelector(BaseEstimator):  # type: ignore[misc]
-    """Selects a model in `fit`, and predicts with it. `result_` holds the whole result.
+    """`select` as a scikit-learn estimator: it chooses a model in `fit`, and predicts with it.
 
-    It takes every setting of `select()` as a keyword. Unlike there, no rows are held out by default.
-    `task` may also be "classification", for two classes or more.
+    Parameters
+    ----------
+    task : "regression", "classification", "binary", "multiclass" or None, default None
+        Inferred in `fit`. Set it where scikit-learn must know it before, as in `cross_val_score`.
+    test_size : float, default 0.0
+        Share of rows held out. Unlike in `select`, there are none by default.
+    {settings}
+
+    Attributes
+    ----------
+    result_ : Result
+        The scores, trials and figures of the selection.
+    model_ : estimator
+        The chosen model.
+    classes_ : ndarray
+        The labels, for a classifier.
+
+    Examples
+    --------
+    >>> import fitgraph
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> fitgraph.ModelSelector(task="classification", families=["logistic"]).fit(X, y).predict(X[:2])
+    array([0, 0])
     """
 
-    def __init__(self, task: str | None = None, test_size: float = 0.0, **settings: Any) -> None:
+    def __init__(self, task: str | None = None, test_size: float = 0.0, **settings: Unpack[SelectorKeywords]) -> None:
         self.task, self.test_size, self._settings = task, test_size, settings
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -79,16 +105,19 @@ class ModelSelector(BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Array:
+        """The chosen model's predictions, as your own labels for classes."""
         check_is_fitted(self)
         answers = self.model_.predict(self._frame(X))
         return answers.astype(self.classes_.dtype) if hasattr(self, "classes_") else answers
 
     @available_if(_has_classes)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
+        """Probabilities, with a column for each of `classes_`."""
         check_is_fitted(self)
         return np.asarray(self.model_.predict_proba(self._frame(X)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² or accuracy, as in scikit-learn, whatever metric chose the model."""
         check_is_fitted(self)
         return self.model_.score(self._frame(X), y, sample_weight)
 

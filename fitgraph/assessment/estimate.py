@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -23,6 +22,12 @@ from .baseline import Baseline, baselines_for, best_baseline
 from .predictions import Predictions
 
 _SIGNIFICANCE = 0.05
+# The inner best is the best of many, so its bar for signal is high, and higher where it overrules the outer folds.
+_INNER_ALONE, _INNER_BESIDE_OUTER = _SIGNIFICANCE / 10, _SIGNIFICANCE / 100
+# The next three were chosen for coverage in simulation (benchmarks/coverage.py).
+_UNSTEADY = 0.5  # a gap between two studies' losses counts as a standard error of this share of it
+_STEPS = 1.5  # the final model may be this many steps of learning better than the outer folds' models
+_SKEW = 2  # under heavy tails, the samples that lack the largest losses also understate the skew
 
 
 @dataclass(frozen=True)
@@ -80,16 +85,20 @@ def assess(
 def _unsteadiness(problem: Problem, scored: Predictions) -> Unsteadiness | None:
     if not problem.timeline:
         return None
-    persistence = 0.0
-    if not problem.data.classes:
-        errors, lasting = scored.truth.y - scored.predictions, []
-        for split, edges in zip(scored.splits, pairwise(scored.truth.edges)):
-            line, fold = np.vander(problem.timeline.times[split.scored], 2), errors[slice(*edges)]
-            line[:, 0] -= line[:, 0].mean()
-            explained = ((line @ np.linalg.lstsq(line, fold)[0]) ** 2).sum() / max(fold @ fold, 1e-300)
-            lasting.append(explained - 2 / len(fold))  # less what a line explains of pure noise
-        persistence = max(0.0, float(np.mean(lasting)))
+    persistence = 0.0 if problem.data.classes else _persistence(problem.timeline.times, scored)
     return Unsteadiness.of(*scored.by_fold(problem, problem.scorer.usual), persistence)
+
+
+def _persistence(times: Array, scored: Predictions) -> float:
+    """The share of a fold's squared error that a line in time explains, and that would so last into the next period."""
+    errors, shares = scored.truth.y - scored.predictions, []
+    for split, edges in zip(scored.splits, pairwise(scored.truth.edges)):
+        fold, line = errors[slice(*edges)], np.vander(times[split.scored], 2)
+        line[:, 0] -= line[:, 0].mean()
+        fitted = line @ np.linalg.lstsq(line, fold)[0]
+        of_pure_noise = 2 / len(fold)  # what a line's two terms explain anyway
+        shares.append((fitted**2).sum() / max(fold @ fold, 1e-300) - of_pure_noise)
+    return max(0.0, float(np.mean(shares)))
 
 
 def nested_estimate(session: Session, searched: Searched) -> Estimate:
@@ -120,7 +129,7 @@ def nested_estimate(session: Session, searched: Searched) -> Estimate:
         scored = score([final.choice] * len(splits))
         unsteadiness = _unsteadiness(plan.problem, scored)
         validated = assess(plan.problem, scored, None, unsteadiness)
-        return Estimate(validated, False, [], {}, _inner_signal(final) < _SIGNIFICANCE / 10, unsteadiness)
+        return Estimate(validated, False, [], {}, _inner_signal(final) < _INNER_ALONE, unsteadiness)
 
     chosen = [outcome.choice for outcome in searched.outer]
     scored = score(chosen)
@@ -135,13 +144,11 @@ def nested_estimate(session: Session, searched: Searched) -> Estimate:
             leaderboard.append(Standing(family, value, behind, times, is_tie, trials))
     leaderboard.sort(key=lambda standing: scorer.loss(standing.score))
 
-    scores = (np.mean([choice.score for choice in chosen]), final.choice.score, scored.measure(scorer).value)
     unsteadiness = _unsteadiness(plan.problem, scored)
-    adjust = partial(_for_the_final_model, scorer, *map(scorer.loss, scores))
-    validated = assess(plan.problem, scored, adjust, unsteadiness)
-    # One wild early fold can drown the outer evidence. The inner best is the best of many, so its bar is high.
+    validated = assess(plan.problem, scored, _FinalModel.of(scorer, searched, scored.score(scorer)).widen, unsteadiness)
+    # One wild early fold can drown the outer evidence.
     has_signal = (
-        _signal(scorer, scored, validated.baseline.scored) < _SIGNIFICANCE or _inner_signal(final) < _SIGNIFICANCE / 100
+        _signal(scorer, scored, validated.baseline.scored) < _SIGNIFICANCE or _inner_signal(final) < _INNER_BESIDE_OUTER
     )
     return Estimate(validated, True, leaderboard, _columns_used(session, searched, parts), has_signal, unsteadiness)
 
@@ -167,19 +174,34 @@ def _inner_signal(final: Outcome) -> float:
     return _signal(validator.scorer, Predictions(splits, best.predictions, answers, validator.truth), baseline.scored)
 
 
-def _for_the_final_model(
-    selector: Scorer, inner: float, final: float, nested: float, scorer: Scorer, value: float, spread: Spread
-) -> Spread:
+@dataclass(frozen=True)
+class _FinalModel:
     """The outer folds score models trained on fewer rows than the final one, at which the interval aims.
 
-    The outer studies train on one fold fewer than the final study, so the gap between their losses
-    is one step of learning. That gap, and the final study's optimism, also show how unsteady fits are.
+    The outer studies train on one fold fewer than the final study, so the gap between their losses is one `step` of
+    learning. That gap, and the final study's `optimism`, also show how unsteady fits are. Both are shares of the loss.
     """
-    scale = scorer.loss(value) * scorer.power / selector.power
-    step, optimism = np.clip(np.array([inner - final, nested - final]) / max(final, 1e-300), -1, 1) * scale
-    error = float(np.linalg.norm([spread.error, step / 2, optimism / 2]))
-    # Under heavy tails, the samples that lack the largest losses also understate the skew.
-    return replace(spread, error=error, skew=2 * spread.skew, better=1.5 * max(0, step))
+
+    step: float
+    optimism: float
+
+    @classmethod
+    def of(cls, scorer: Scorer, searched: Searched, nested: float) -> "_FinalModel":
+        final = scorer.loss(searched.final.choice.score)
+
+        def share(score: float) -> float:
+            gap = (scorer.loss(score) - final) / max(final, 1e-300)
+            return float(np.clip(gap, -1, 1)) / scorer.power
+
+        inner = float(np.mean([outcome.choice.score for outcome in searched.outer]))
+        return cls(step=share(inner), optimism=share(nested))
+
+    def widen(self, scorer: Scorer, value: float, spread: Spread) -> Spread:
+        """For any metric, not only the one that selects."""
+        scale = scorer.loss(value) * scorer.power
+        step, optimism = self.step * scale, self.optimism * scale
+        error = float(np.linalg.norm([spread.error, _UNSTEADY * step, _UNSTEADY * optimism]))
+        return replace(spread, error=error, skew=_SKEW * spread.skew, better=_STEPS * max(0, step))
 
 
 def _used(workspace: Workspace, job: Job, point: int) -> Array | None:

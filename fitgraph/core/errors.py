@@ -5,11 +5,25 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad data or settings. The message names the cause and the fix."""
+    """Bad data or settings. The message names the cause and the fix.
+
+    Examples
+    --------
+    >>> import fitgraph
+    >>> try:
+    ...     fitgraph.select("example:diabetes", target="progression", fold=3)
+    ... except fitgraph.InputError as error:
+    ...     print(error)
+    Unknown setting 'fold'. Did you mean 'folds'?
+    """
 
 
 class OpenTaskError(InputError):
     """The target could be a quantity or classes. Under a name, an earlier run may have settled which."""
+
+
+class UnreachableError(InputError):
+    """The database that holds the table took no connection, which may pass."""
 
 
 class DamagedError(InputError):

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..families.base import Parameter
-from ..search.nested import Searched
 from .sweeps import Sweep, graphed
 
 Point = tuple[dict[str, Any], float, float, float]  # settings, train, validation, standard error
@@ -45,6 +43,14 @@ class Map:
     origin: Origin
 
 
+@dataclass(frozen=True)
+class Graphs:
+    """One family's fitting graphs."""
+
+    curves: list[Curve]
+    map: Map | None = None
+
+
 def _points(sweep: Sweep) -> list[Point]:
     return [
         (trial.candidate.at(point), train, validation, spread)
@@ -68,7 +74,7 @@ def _slice(points: list[Point], held: dict[str, Any], *varied: str) -> pd.DataFr
     return frame.drop_duplicates(keys).sort_values(keys, ignore_index=True)
 
 
-def family_curves(sweeps: list[Sweep], rule: str) -> tuple[list[Curve], Map | None]:
+def fitting_graphs(sweeps: list[Sweep], rule: str) -> Graphs:
     best, space = sweeps[0].best.params, sweeps[0].space
     family, sources = space.family.name, [(sweep, _points(sweep)) for sweep in sweeps]
     score = float(sweeps[0].best.trial.validation[sweeps[0].best.point])
@@ -87,14 +93,14 @@ def family_curves(sweeps: list[Sweep], rule: str) -> tuple[list[Curve], Map | No
                 break
     across = [curve.parameter for curve in curves if curve.parameter.name != "lambda"]
     if not across or len(across) == len(curves):
-        return curves, None
+        return Graphs(curves)
     # Unless lambda lies on the path, only a setting that does has been scored at every lambda.
     setting = (across[0] if space.parameters["lambda"].on_path else max(across, key=lambda p: p.on_path)).name
     held = {name: value for name, value in best.items() if name not in (setting, "lambda")}
     grids = ((sweep, _slice(points, held, "lambda", setting)) for sweep, points in sources)
     sweep, table = max(grids, key=lambda grid: (grid[1]["value_0"].nunique(), len(grid[1])))
     table = table.pivot(index="value_0", columns="value_1", values="validation")
-    return curves, Map(family, table.rename_axis(index="lambda", columns=setting), best, held, origin(sweep))
+    return Graphs(curves, Map(family, table.rename_axis(index="lambda", columns=setting), best, held, origin(sweep)))
 
 
 def _with_least_regularised(
@@ -108,22 +114,3 @@ def _with_least_regularised(
     if least == held["lambda"] or len(other) != len(table):
         return table, None
     return table.assign(train_least_lambda=other["train"], validation_least_lambda=other["validation"]), least
-
-
-def search_progress(searched: Searched) -> pd.DataFrame:
-    """Each trial's score, and the best so far in its study."""
-    rows = []
-    for outcome in searched.outcomes:
-        validator, least = outcome.search.validator, np.inf
-        for trial in (trial for trial in outcome.search.trials if not trial.error):
-            least = min(least, trial.loss)
-            rows.append(
-                (
-                    str(validator.study.name),
-                    trial.number,
-                    trial.candidate.family.name,
-                    trial.score,
-                    validator.scorer.loss(least),
-                )
-            )
-    return pd.DataFrame(rows, columns=["study", "trial", "family", "validation", "best_so_far"])

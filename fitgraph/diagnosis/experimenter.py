@@ -14,7 +14,9 @@ from ..search.session import Session
 from ..search.trial import Trial, Validator
 from ..splits.schemes import Split
 
-_MOST_SPLITS = 10
+_MOST_SPLITS = 10  # beyond these, the experiments use plain folds
+_PLAIN_FOLDS = 5
+_FOR_THE_RECORD = 0.01  # the share of a time limit that is left for what follows the experiments
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Experimenter:
 
     @property
     def _deadline(self) -> float:
-        return self.session.ends - 0.01 * (self.session.plan.settings.time_limit or 0)
+        return self.session.ends - _FOR_THE_RECORD * (self.session.plan.settings.time_limit or 0)
 
     @property
     def is_out_of_time(self) -> bool:
@@ -58,10 +60,10 @@ class Experimenter:
         plan, study = self.session.plan, self.validator.study
         if len(study.splits) <= _MOST_SPLITS:
             return self.validator
-        splits = [study.outer for study in plan.outer[:5] if study.outer] or study.splits[-5:]
+        splits = [study.outer for study in plan.outer[:_PLAIN_FOLDS] if study.outer] or study.splits[-_PLAIN_FOLDS:]
         if plan.settings.validation == "loo":
-            fold = plan.problem.stratifier.deal(study.rows, 5, np.random.default_rng(plan.settings.seed))
-            splits = [Split(study.rows[fold != n], study.rows[fold == n]) for n in range(5)]
+            fold = plan.problem.stratifier.deal(study.rows, _PLAIN_FOLDS, np.random.default_rng(plan.settings.seed))
+            splits = [Split(study.rows[fold != n], study.rows[fold == n]) for n in range(_PLAIN_FOLDS)]
         return self.session.validators_for([replace(study, splits=splits)], "few")[0]
 
     def within(self, validator: Validator, seconds_each: float, share: float) -> Validator:
@@ -74,10 +76,11 @@ class Experimenter:
 
     def run(self, orders: list[Order], experiment: str) -> list[Trial | None]:
         """The first validator's trial for each order; None if it failed or the time limit passed."""
-        self.session.evaluator.deadline = lambda *_: self._deadline
         done: list[list[Trial] | None] = [None] * len(orders)
         if orders and not self.is_out_of_time:
-            done = [trials for _, trials in self.session.evaluator.run(orders, len(orders[0][1][0].parts))]
+            _, (validator, *_) = orders[0]
+            results = self.session.evaluator.run(orders, lambda *_: self._deadline, len(validator.parts))
+            done = [trials for _, trials in results]
         if not all(done):
             self.skipped.append(experiment)
         return [trials[0] if trials and not trials[0].error else None for trials in done]
@@ -88,7 +91,12 @@ class Experimenter:
         def is_known(pick: Pick, validator: Validator) -> bool:
             return validator is self.validator and pick.trial.predictions is not None
 
-        orders: list[Order] = [(p.trial.candidate, [j]) for j in validators for p in picks if not is_known(p, j)]
+        orders: list[Order] = [
+            (pick.trial.candidate, [validator])
+            for validator in validators
+            for pick in picks
+            if not is_known(pick, validator)
+        ]
         fitted = iter(self.run(orders, experiment))
         return [
             [pick.trial if is_known(pick, validator) else next(fitted) for pick in picks] for validator in validators

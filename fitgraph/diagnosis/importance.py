@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Array, spaced
 from ..fitting.schedule import without_evaluation
-from ..fitting.workspace import Job, OutOfTime, Workspace
+from ..fitting.workspace import Job, OutOfTime
 from ..model.member import Member
 from ..model.schema import Inputs, Schema
 from ..planning.problem import truth_of
@@ -24,7 +24,7 @@ def importance(experimenter: Experimenter) -> dict[str, float]:
     session, choice, split = experimenter.session, experimenter.shipped, experimenter.few_splits().study.splits[-1]
     jobs = [Job(pick.trial.candidate, without_evaluation(split.train), session.ends) for pick in choice.picks]
     waits = [
-        session.evaluator.runner.submit(f"importance {place}", Workspace.member, job, pick.point)
+        session.fit_member(job, pick.point, f"importance {place}")
         for place, (job, pick) in enumerate(zip(jobs, choice.picks))
     ]
     data, scorer, rows = (

@@ -11,12 +11,14 @@ from ..scoring.scorer import Scorer
 from ..search.nested import Searched
 from ..search.session import Session
 from .advice import Advice, about_rows, more_time, skip_probe, try_probe
+from .curves import Graphs, fitting_graphs
 from .drift import find_drift
 from .experimenter import Experimenter
 from .importance import importance
 from .learning import Forecast, LearningCurve, forecast, learning_curves
+from .pictures import Picture, take_pictures
 from .probes import Probe, run_probes
-from .sweeps import Sweep, sweep_families
+from .sweeps import sweep_families
 
 # A gain must be real, and worth having: these are its one-sided chance and its share of the loss.
 _SIGNIFICANCE, _WORTHWHILE = 0.05, 0.03
@@ -28,7 +30,6 @@ _NEARLY_PERFECT = 0.2
 
 @dataclass(frozen=True)
 class Diagnosis:
-    sweeps: dict[str, list[Sweep]]
     verdict: str | None = None
     evidence: str = ""
     advice: list[Advice] = field(default_factory=list)
@@ -36,17 +37,22 @@ class Diagnosis:
     curves: list[LearningCurve] = field(default_factory=list)
     forecast: Forecast | None = None
     importance: dict[str, float] = field(default_factory=dict)
+    graphs: dict[str, Graphs] = field(default_factory=dict)  # by family
+    pictures: dict[str, Picture] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
 
 
 def diagnose(session: Session, searched: Searched, estimate: Estimate) -> Diagnosis:
     experimenter, plan = Experimenter(session, searched), session.plan
-    diagnosis = _experiments(experimenter, estimate) if plan.settings.diagnose else Diagnosis({})
-    sweeps, findings = sweep_families(experimenter), find_drift(plan.problem, estimate)
+    diagnosis = _experiments(experimenter, estimate) if plan.settings.diagnose else Diagnosis()
+    sweeps = sweep_families(experimenter)
+    graphs = {family: fitting_graphs(own, plan.settings.rule) for family, own in sweeps.items()}
+    pictures = take_pictures(experimenter, graphs)
+    findings = find_drift(plan.problem, estimate)
     if experimenter.skipped:
         message = f"The time limit left too little time for {', '.join(dict.fromkeys(experimenter.skipped))}."
         findings.append(Finding("skipped", message))
-    return replace(diagnosis, sweeps=sweeps, findings=findings)
+    return replace(diagnosis, graphs=graphs, pictures=pictures, findings=findings)
 
 
 def _experiments(experimenter: Experimenter, estimate: Estimate) -> Diagnosis:
@@ -94,7 +100,7 @@ def _experiments(experimenter: Experimenter, estimate: Estimate) -> Diagnosis:
         advice.insert(0, Advice("more_columns", "To do clearly better, try new columns."))
     elif verdict == "cut_short" and limit:
         advice.insert(0, more_time(limit))
-    return Diagnosis({}, verdict, evidence, advice, useless, curves, ahead, importance(experimenter))
+    return Diagnosis(verdict, evidence, advice, useless, curves, ahead, importance(experimenter))
 
 
 def _rank(probe: Probe) -> float:

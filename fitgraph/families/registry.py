@@ -1,30 +1,8 @@
-"""The built-in families, simplest first: `rule: one_se` prefers an earlier one."""
+"""The built-in families by name."""
+
+from pkgutil import resolve_name
 
 from .base import Family
-from .boosting import Boosting
-from .forest import Forest
-from .knn import Neighbors
-from .lasso import ElasticNet, Lasso
-from .logistic import Logistic
-from .mlp import Mlp
-from .ridge import Ridge
-from .svm import Svm
-from .torch_mlp import TorchMlp
-from .tree import Tree
+from .names import FAMILY_NAMES
 
-FAMILIES: dict[str, Family] = {
-    family.name: family
-    for family in [
-        Ridge(),
-        Lasso(),
-        ElasticNet(),
-        Logistic(),
-        Tree(),
-        Neighbors(),
-        Svm(),
-        Forest(),
-        Boosting(),
-        Mlp(),
-        TorchMlp(),
-    ]
-}
+FAMILIES: dict[str, Family] = {name: resolve_name(f"{__package__}.{path}")() for name, path in FAMILY_NAMES.items()}

@@ -1,46 +1,69 @@
 """The trials and the predictions, as tables."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..assessment.predictions import Predictions
 from ..search.nested import Searched
+from ..search.trial import Trial
 from ..settings.definition import as_json
+from .record import AVERAGE, TrialRecord
+from .selection import Selection
 
-if TYPE_CHECKING:
-    from ..api.result import Result
-
-_OWN_COLUMNS = ("study", "family", "trial", "train", "validation", "error")
+TRIAL_COLUMNS = ("study", "family", "trial", "train", "validation", "error")  # the rest are parameters
 
 
-def trials_frame(searched: Searched) -> pd.DataFrame:
-    rows: list[dict[str, Any]] = []
+def trial_records(searched: Searched) -> list[TrialRecord]:
+    records = []
     for outcome in searched.outcomes:
-        study, trials = outcome.search.validator.study.name, outcome.search.trials
-        for trial in trials:
-            candidate = trial.candidate
-            head = {"study": study, "family": candidate.family.name, "trial": trial.number}
-            head |= {
-                f"param_{name}" if name in _OWN_COLUMNS else name: _cell(v) for name, v in candidate.params.items()
-            }
-            rows += [head | {"error": trial.error}] if trial.error else []
-            scores = zip(candidate.points, trial.train.tolist(), trial.validation.tolist())
-            rows += [head | point | {"train": train, "validation": value} for point, train, value in scores]
-        if outcome.choice.family == "average":
-            rows.append({"study": study, "family": "average", "validation": outcome.choice.score})
+        study = outcome.search.validator.study.name
+        records += [_trial_record(study, trial) for trial in outcome.search.trials]
+        if outcome.choice.family == AVERAGE:
+            records.append(TrialRecord(study, AVERAGE, None, validation=[outcome.choice.score]))
+    return records
+
+
+def _trial_record(study: int | str, trial: Trial) -> TrialRecord:
+    candidate = trial.candidate
+    points = candidate.points[: len(trial.validation)]
+    return TrialRecord(
+        study=study,
+        family=candidate.family.name,
+        number=trial.number,
+        params={name: _cell(value) for name, value in candidate.params.items()},
+        path={name: [point[name] for point in points] for name in candidate.path if points},
+        train=trial.train.tolist(),
+        validation=trial.validation.tolist(),
+        best=trial.best,
+        seconds=trial.seconds,
+        error=trial.error,
+    )
+
+
+def trials_frame(trials: list[TrialRecord]) -> pd.DataFrame:
+    """A row for each point of each trial, and one for a trial that failed."""
+    rows: list[dict[str, Any]] = []
+    for trial in trials:
+        head = {"study": trial.study, "family": trial.family, "trial": trial.number}
+        head |= {f"param_{name}" if name in TRIAL_COLUMNS else name: value for name, value in trial.params.items()}
+        if trial.error:
+            rows.append(head | {"error": trial.error})
+        for point, validation in enumerate(trial.validation):
+            along = {name: values[point] for name, values in trial.path.items()}
+            rows.append(head | along | {"train": trial.train[point] if trial.train else None, "validation": validation})
     frame = pd.DataFrame(rows).astype({"study": object, "trial": "Int64"})
-    params = [name for name in frame.columns if name not in _OWN_COLUMNS]
-    return frame.reindex(columns=[*_OWN_COLUMNS[:3], *params, *_OWN_COLUMNS[3:]])
+    params = [name for name in frame.columns if name not in TRIAL_COLUMNS]
+    return frame.reindex(columns=[*TRIAL_COLUMNS[:3], *params, *TRIAL_COLUMNS[3:]])
 
 
 def _cell(value: Any) -> Any:
     return value if isinstance(value, str | int | float) else str(as_json(value))
 
 
-def predictions_frame(result: "Result") -> pd.DataFrame:
-    plan, model = result.plan, result.models.tested
+def predictions_frame(selection: Selection) -> pd.DataFrame:
+    plan, model = selection.plan, selection.models.tested
 
     def predicted(scored: Predictions, part: str) -> pd.DataFrame:
         sizes, labels = np.diff(scored.truth.edges), plan.data.target.labels
@@ -53,12 +76,12 @@ def predictions_frame(result: "Result") -> pd.DataFrame:
         }
         return pd.DataFrame(columns | model.probability_columns(scored.predictions))
 
-    validated = predicted(result.estimate.validated.scored, "development")
+    validated = predicted(selection.estimate.validated.scored, "development")
     every = pd.MultiIndex.from_product([validated["repeat"].unique(), plan.development], names=["repeat", "index"])
     if len(every) > len(validated) and validated["prediction"].dtype.kind in "biu":
         validated["prediction"] = validated["prediction"].convert_dtypes()  # so that a blank leaves 1 as 1
     parts = [validated.set_index(["repeat", "index"]).reindex(every).reset_index().assign(part="development")]
-    parts += [predicted(result.test.scored, "test")] if result.test else []
+    parts += [predicted(selection.test.scored, "test")] if selection.test else []
     frame = pd.concat(parts, ignore_index=True).astype({"fold": "Int64"})
     data, index = plan.data, frame["index"].to_numpy()
     frame = frame.assign(

@@ -1,17 +1,15 @@
 """A methods paragraph that can go into a paper."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..core.words import number
 from ..families.spaces.space import Space
+from .selection import Selection
 from .summary import versions
 
-if TYPE_CHECKING:
-    from ..api.result import Result
 
-
-def methods_paragraph(result: "Result") -> str:
-    plan, final = result.plan, result.searched.final
+def methods_paragraph(selection: Selection) -> str:
+    plan, final = selection.plan, selection.searched.final
     settings, data, title = plan.settings, plan.data, plan.problem.scorer.metric.title
     splits = (
         "forward in time" + (f" with a gap of {settings.gap}" if settings.gap else "")
@@ -28,7 +26,7 @@ def methods_paragraph(result: "Result") -> str:
     ranges = "; ".join(_ranges(search.space) for search in final.search.families.values())
     rule = "the best score" if settings.rule == "best" else "the one-standard-error rule"
     units = "groups" if group else "time blocks" if plan.problem.timeline else "rows"
-    trials = sum(len(outcome.search.trials) for outcome in result.searched.outcomes)
+    trials = sum(len(outcome.search.trials) for outcome in selection.searched.outcomes)
     sentences = [
         f"We modelled {data.target.name} ({data.target.task}) from {len(data.schema.columns):,} input column(s), "
         f"with {len(plan.development):,} development and {len(plan.test):,} test rows.",

@@ -1,4 +1,4 @@
-"""result.json. docs/results.md describes each key."""
+"""What result.json holds. docs/results.md describes each key."""
 
 import platform
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
 from math import isfinite
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -20,9 +20,7 @@ from ..model.estimator import Model
 from ..search.choice import Choice
 from ..settings.definition import as_json
 from ..tables.spreadsheet import guard_findings
-
-if TYPE_CHECKING:
-    from ..api.result import Result
+from .selection import Selection
 
 FORMAT = 2
 
@@ -33,8 +31,8 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version(), **{name: version(name) for name in names}}
 
 
-def record_of(result: "Result") -> dict[str, Any]:
-    plan, searched, estimate, test = result.plan, result.searched, result.estimate, result.test
+def summary_of(selection: Selection) -> dict[str, Any]:
+    plan, searched, estimate, test = selection.plan, selection.searched, selection.estimate, selection.test
     scorer, labels, final = plan.problem.scorer, plan.data.target.labels, searched.final
     nested = estimate.validated if estimate.is_nested else None
     parts = {"nested": nested, "test": test}
@@ -49,9 +47,7 @@ def record_of(result: "Result") -> dict[str, Any]:
     copied = [pd.Series(cells) for cells in (plan.data.ids, labels) if cells is not None]
     guarded = guard_findings(copied, "predictions.csv", "fitgraph predict writes them exactly to .parquet or .jsonl")
     headline, tested = score(nested, scorer.name), score(test, scorer.name)
-    findings = gravest_first(
-        [*plan.findings, *searched.findings, *result.diagnosis.findings, *result.history, *guarded]
-    )
+    findings = gravest_first([*plan.findings, *searched.findings, *selection.diagnosis.findings, *guarded])
     record = {
         "format": FORMAT,
         "task": plan.data.target.task,
@@ -59,18 +55,18 @@ def record_of(result: "Result") -> dict[str, Any]:
         "classes": None if labels is None else sorted(labels.tolist()),
         "positive": labels.tolist()[1] if labels is not None and len(labels) == 2 else None,
         "metric": scorer.name,
-        "run_id": result.run_id,
+        "run_id": None,
         "rows": {"development": len(plan.development), "test": len(plan.test)},
-        "question": _question(result),
+        "question": _question(selection),
         "group": plan.data.roles.single.get("group") or list(plan.data.roles.subjects) or None,
         "time": plan.data.roles.single.get("time"),
-        "horizon": _horizon(result),
+        "horizon": _horizon(selection),
         "refit": "all" if plan.refits_all else "development",
         "selected": _choice(final.choice),
         "best_single": _choice(final.best_single),
         "inner_best": min(final.choice.score, *(t.score for t in final.search.trials if not t.error), key=scorer.loss),
         "nested": headline,
-        "test": tested and tested | {"looks": result.looks},
+        "test": tested and tested | {"looks": 1},
         "baseline": baseline(estimate.validated.baseline.title),
         "baseline_is": estimate.validated.baseline.title,
         "constant": baseline(BEST_CONSTANT),
@@ -92,12 +88,12 @@ def record_of(result: "Result") -> dict[str, Any]:
         "outer_choices": [_choice(outcome.choice) for outcome in searched.outer],
         "columns_kept": estimate.columns_used,
         "trials": sum(len(outcome.search.trials) for outcome in searched.outcomes),
-        "diagnosis": _diagnosis(result.diagnosis),
+        "diagnosis": _diagnosis(selection.diagnosis),
         "findings": [asdict(finding) for finding in findings],
         "columns": plan.data.kinds,
         "inputs": plan.input_scales,
-        "model_holds": _held_by(result.model),
-        "champion": result.champion,
+        "model_holds": _held_by(selection.models.shipped),
+        "champion": None,
         "fingerprint": plan.data.fingerprint,
         "versions": versions(),
     }
@@ -154,14 +150,14 @@ def _diagnosis(diagnosis: Diagnosis) -> dict[str, Any] | None:
     }
 
 
-def _question(result: "Result") -> str:
-    roles, settings, gap = result.plan.data.roles, result.plan.settings, result.plan.settings.gap
+def _question(selection: Selection) -> str:
+    roles, settings, gap = selection.plan.data.roles, selection.plan.settings, selection.plan.settings.gap
     rows = "later rows" + (f", at least {gap} ahead," if gap else "") if "time" in roles.single else "rows"
     if "group" in roles.single:
         return f"{rows} from unseen values of {roles.single['group']}"
     if roles.subjects:
         return f"{rows} from unseen subjects, told apart by {listing(roles.subjects, 4)}"
-    if any(finding.code == "group_found" for finding in result.plan.findings):
+    if any(finding.code == "group_found" for finding in selection.plan.findings):
         return f"{rows} from unseen subjects"
     if "time" in roles.single:
         return f"{rows} from the same sources"
@@ -169,9 +165,9 @@ def _question(result: "Result") -> str:
     return f"more rows from the same {' and '.join(same)}" if same else "new rows like these"
 
 
-def _horizon(result: "Result") -> dict[str, Any] | None:
+def _horizon(selection: Selection) -> dict[str, Any] | None:
     """How long after its last training row a model was scored, in seconds or in the time column's units."""
-    problem = result.plan.problem
+    problem = selection.plan.problem
     if (timeline := problem.timeline) is None:
         return None
 
@@ -182,8 +178,8 @@ def _horizon(result: "Result") -> dict[str, Any] | None:
     return {
         "unit": "seconds" if problem.data.time_is_date else problem.data.roles.single["time"],
         "lead": problem.history.lead if problem.history else timeline.gap or None,
-        "folds": longest(result.estimate.validated),
-        "test": longest(result.test),
+        "folds": longest(selection.estimate.validated),
+        "test": longest(selection.test),
     }
 
 

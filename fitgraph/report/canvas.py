@@ -4,12 +4,10 @@ import io
 import textwrap
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import matplotlib
-import pandas as pd
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
@@ -19,13 +17,8 @@ from ..core.words import number, printable
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#666666"
 PALETTE = (BLUE, ORANGE, GREEN, RED, PINK, SKY, "#000000", "#B8A800")
+DPI = 150
 _OTHER_SCRIPTS = ("Noto Sans CJK SC", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS", "WenQuanYi Zen Hei")
-
-
-@dataclass(frozen=True)
-class Chart:
-    table: pd.DataFrame
-    draw: Callable[[Figure], None]
 
 
 @cache
@@ -53,10 +46,10 @@ class _Figure(Figure):
         return render(self, "png")
 
 
-def paint(chart: Chart) -> Figure:
+def paint(draw: Callable[[Figure], None]) -> Figure:
     with matplotlib.rc_context(_style()):
         figure = _Figure(figsize=(6.4, 4.4), facecolor="white")
-        chart.draw(figure)
+        draw(figure)
     return figure
 
 
@@ -64,7 +57,7 @@ def render(figure: Figure, form: str) -> bytes:
     image = io.BytesIO()
     options: dict[str, Any] = {"metadata": {"Date": None}} if form == "svg" else {"pil_kwargs": {"compress_level": 2}}
     with matplotlib.rc_context(_style()), warnings.catch_warnings(action="ignore"):
-        figure.savefig(image, format=form, dpi=150, **options)
+        figure.savefig(image, format=form, dpi=DPI, **options)
     return image.getvalue()
 
 

@@ -1,4 +1,4 @@
-"""The short summary, from a result's record: for the terminal, a notebook, MLflow and Prefect."""
+"""The short summary, from what result.json holds: for the terminal, a notebook, MLflow and Prefect."""
 
 import re
 from collections.abc import Mapping
@@ -11,28 +11,28 @@ from ..core.words import VERDICTS, duration, number, printable, settings_text
 from ..record.summary import upgraded
 from ..scoring.metrics import METRICS
 
-Record = Mapping[str, Any]
+Entry = Mapping[str, Any]  # what result.json holds, or a part of it
 
 _LEADING = {"test_worn": "Warning", "leak": "Left out", "group_found": "Question", "time_found": "Question"}
 
 
-def _label(finding: Record) -> str:
+def _label(finding: Entry) -> str:
     return "Warning" if is_grave(finding["code"]) else _LEADING.get(finding["code"], "Note")
 
 
-def summary_lines(record: Record) -> list[tuple[str, str]]:
+def summary_lines(summary: Entry) -> list[tuple[str, str]]:
     """A label and a sentence for each line, in the order in which a reader needs them."""
-    record = upgraded(record)
-    findings = [(_label(finding), f"{finding['message']} [{finding['code']}]") for finding in record["findings"]]
-    lines, diagnosis = [line for line in findings if line[0] != "Note"], record["diagnosis"]
+    summary = upgraded(summary)
+    findings = [(_label(finding), f"{finding['message']} [{finding['code']}]") for finding in summary["findings"]]
+    lines, diagnosis = [line for line in findings if line[0] != "Note"], summary["diagnosis"]
     if diagnosis:
         lines.append(("Verdict", f"{VERDICTS[diagnosis['verdict']]} [{diagnosis['verdict']}]. {diagnosis['evidence']}"))
-    lines.append(("Choice", choice_text(record["selected"])))
-    if record["selected"]["family"] == "average":
-        lines.append(("Best single", choice_text(record["best_single"])))
-    lines += _score_lines(record)
-    if kept := record["columns_kept"]:
-        agreed = [name for name, folds in kept.items() if folds == len(record["outer_choices"])]
+    lines.append(("Choice", choice_text(summary["selected"])))
+    if summary["selected"]["family"] == "average":
+        lines.append(("Best single", choice_text(summary["best_single"])))
+    lines += _score_lines(summary)
+    if kept := summary["columns_kept"]:
+        agreed = [name for name, folds in kept.items() if folds == len(summary["outer_choices"])]
         lines.append(
             (
                 "Columns",
@@ -42,14 +42,14 @@ def summary_lines(record: Record) -> list[tuple[str, str]]:
     if diagnosis:
         lines += [("Try next", advice["message"]) for advice in diagnosis["advice"][:3]]
         lines += [("Won't help", advice["message"]) for advice in diagnosis["will_not_help"][:2]]
-    if held := _held_text(record["model_holds"]):
+    if held := _held_text(summary["model_holds"]):
         lines.append(("Model holds", held))
-    if record["champion"]:
-        lines.append(("Champion", record["champion"]["reason"]))
+    if summary["champion"]:
+        lines.append(("Champion", summary["champion"]["reason"]))
     return lines + [line for line in findings if line[0] == "Note"]
 
 
-def _held_text(held: Record | None) -> str:
+def _held_text(held: Entry | None) -> str:
     if not held:
         return ""
     parts = [
@@ -60,7 +60,12 @@ def _held_text(held: Record | None) -> str:
     return "; ".join(filter(None, parts))
 
 
-def choice_text(choice: Record) -> str:
+def choice_name(choice: Entry) -> str:
+    families = dict.fromkeys(member["family"] for member in choice.get("members", []))
+    return f"average of {', '.join(families)}" if families else str(choice["family"])
+
+
+def choice_text(choice: Entry) -> str:
     if "members" in choice:
         shares: dict[str, float] = {}
         for member in choice["members"]:
@@ -72,54 +77,54 @@ def choice_text(choice: Record) -> str:
     return text + "".join(f"; {name} {number(choice[name])}" for name in ("threshold", "shift") if name in choice)
 
 
-def interval_text(score: Record | None) -> str:
+def interval_text(score: Entry | None) -> str:
     return f"{number(score['estimate'])} ({number(score['low'])} to {number(score['high'])})" if score else "n/a"
 
 
-def _score_lines(record: Record) -> list[tuple[str, str]]:
-    metric, rows = METRICS[record["metric"]], record["rows"]
+def _score_lines(summary: Entry) -> list[tuple[str, str]]:
+    metric, rows = METRICS[summary["metric"]], summary["rows"]
     direction = "higher" if metric.higher_is_better else "lower"
     lines = [
-        ("Metric", f"{metric.title}, {direction} is better, on {record['question']}; 95% intervals"),
-        ("Inner best", f"{number(record['inner_best'])}, the optimistic score that a plain search would report"),
+        ("Metric", f"{metric.title}, {direction} is better, on {summary['question']}; 95% intervals"),
+        ("Inner best", f"{number(summary['inner_best'])}, the optimistic score that a plain search would report"),
     ]
-    if record["horizon"]:
-        lines.insert(1, ("Horizon", _horizon_text(record["horizon"])))
-    if record["nested"]:
-        what = _standing_of_the_estimate(record)
-        lines.append(("Nested", f"{interval_text(record['nested'])}, {what}, from {rows['development']:,} rows"))
-    if test := record["test"]:
+    if summary["horizon"]:
+        lines.insert(1, ("Horizon", _horizon_text(summary["horizon"])))
+    if summary["nested"]:
+        what = _standing_of_the_estimate(summary)
+        lines.append(("Nested", f"{interval_text(summary['nested'])}, {what}, from {rows['development']:,} rows"))
+    if test := summary["test"]:
         looks = f", look {test['looks']} at them" if test["looks"] > 1 else ""
-        refit = "; it belongs to the model before the refit on every row" if record["refit"] == "all" else ""
+        refit = "; it belongs to the model before the refit on every row" if summary["refit"] == "all" else ""
         lines.append(("Test", f"{interval_text(test)} on {rows['test']:,} held-out rows{looks}{refit}"))
-    baselines = [("Baseline", "baseline", record["baseline_is"])]
-    if record["horizon"] and not record["beats_baseline"]:
-        nested, naive = record["nested"], record["baseline"]["nested"]
+    baselines = [("Baseline", "baseline", summary["baseline_is"])]
+    if summary["horizon"] and not summary["beats_baseline"]:
+        nested, naive = summary["nested"], summary["baseline"]["nested"]
         is_behind = nested and (nested["estimate"] < naive) == metric.higher_is_better
-        what = f"{record['baseline_is']}, which the model does not {'' if is_behind else 'clearly '}beat"
+        what = f"{summary['baseline_is']}, which the model does not {'' if is_behind else 'clearly '}beat"
         baselines = [("Baseline", "baseline", what)]
-    if record["baseline_is"] != LAST_VALUE:
+    if summary["baseline_is"] != LAST_VALUE:
         baselines.append(("Last value", "last_value", LAST_VALUE))
     for label, key, what in baselines:
-        if scores := [f"{number(value)} {part}" for part, value in record[key].items() if value is not None]:
+        if scores := [f"{number(value)} {part}" for part, value in summary[key].items() if value is not None]:
             lines.append((label, f"{', '.join(scores)}, for {what}"))
     return lines
 
 
-def _standing_of_the_estimate(record: Record) -> str:
-    if any(is_grave(finding["code"]) for finding in record["findings"]):
+def _standing_of_the_estimate(summary: Entry) -> str:
+    if any(is_grave(finding["code"]) for finding in summary["findings"]):
         return "which may be false (see the warning)"
-    nested, test = record["nested"], record["test"]
+    nested, test = summary["nested"], summary["test"]
     if test:
-        sign = -1 if METRICS[record["metric"]].higher_is_better else 1
+        sign = -1 if METRICS[summary["metric"]].higher_is_better else 1
         # The latest rows are what the next ones will be like. Random ones must differ by more than their own interval.
-        scores = [test["estimate"]] if record["time"] else [test["low"], test["high"]]
+        scores = [test["estimate"]] if summary["time"] else [test["low"], test["high"]]
         if min(sign * score for score in scores) > max(sign * nested["low"], sign * nested["high"]):
             return "which the test rows did not bear out"
     return "the honest estimate"
 
 
-def _horizon_text(horizon: Record) -> str:
+def _horizon_text(horizon: Entry) -> str:
     def length(value: float) -> str:
         return duration(value) if horizon["unit"] == "seconds" else f"{number(value, 3)} in {horizon['unit']!r}"
 
@@ -132,15 +137,27 @@ def labelled(lines: list[tuple[str, str]]) -> str:
     return "\n".join(f"{label:<12}{printable(text)}" for label, text in lines)
 
 
-def summary_text(record: Record) -> str:
-    return labelled(summary_lines(record))
+def summary_text(summary: Entry) -> str:
+    return labelled(summary_lines(summary))
 
 
 def escape_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>#|$~&!]|:(?=//)|(?<=www)\.|@)", r"\\\1", printable(text))
 
 
-def summary_markdown(record: Record) -> str:
-    # MLflow folds a description after about three lines, so the verdict comes before even a warning.
-    lines = sorted(summary_lines(record), key=lambda line: line[0] != "Verdict")
+def summary_markdown(summary: Entry) -> str:
+    # MLflow folds a description after about three lines. The nested line itself points to any warning.
+    first = {"Nested": 0, "Verdict": 1, "Warning": 2}
+    return _markdown(sorted(summary_lines(summary), key=lambda line: first.get(line[0], len(first))))
+
+
+def model_markdown(summary: Entry) -> str:
+    """What a registered version is, and how good."""
+    lines = [line for line in _score_lines(summary) if line[0] in ("Metric", "Nested", "Test")]
+    lines.append(("Model", choice_text(summary["selected"])))
+    lines += [(f"{one['share']:.0%}", choice_text(one)) for one in summary["selected"].get("members", [])]
+    return _markdown(lines)
+
+
+def _markdown(lines: list[tuple[str, str]]) -> str:
     return "  \n".join(f"**{label}:** {escape_markdown(text)}" for label, text in lines)

@@ -10,6 +10,9 @@ from .metrics import Measured, Truth
 from .scorer import Scorer
 
 _TIE = 0.25  # the largest difference, as a share of the loss
+_TAIL, _Z = 0.025, 1.96  # what a 95% interval leaves out on each side, and the normal quantile for that
+_BORROWED = 0.25  # the weight of a larger sample's variance in a small one's; chosen for coverage in simulation
+_MOST_CASES = 100  # for each unit; a standard error that stands for more is too small to believe
 
 
 @dataclass(frozen=True)
@@ -53,16 +56,20 @@ class Spread:
             return cls(error, skew, len(terms))
         # A ranking rests on the rarer class, whose few cases may agree by luck.
         cases = _rarest_cases(truth)
-        score = (float(measured.value) * cases + 1) / (cases + 2)
-        return cls(max(error, (score * (1 - score) / (3 * cases)) ** 0.5), skew, min(len(terms), cases))
+        score = (float(measured.value) * cases + 1) / (cases + 2)  # Laplace's rule keeps it short of perfect
+        # For a random order this is 1 / (12 cases), the variance of the mean of uniform ranks.
+        least_variance = score * (1 - score) / (3 * cases)
+        return cls(max(error, least_variance**0.5), skew, min(len(terms), cases))
 
     def steadied(self, other: "Spread") -> "Spread":
         """Moved part of the way up to a larger sample's spread: a small one often lacks the rare large losses."""
-        variance = 0.75 * self.error**2 + 0.25 * other.error**2 * other.units / self.units
+        at_this_size = other.error**2 * other.units / self.units
+        variance = (1 - _BORROWED) * self.error**2 + _BORROWED * at_this_size
         return replace(self, error=max(self.error, variance**0.5))
 
 
 def _rarest_cases(truth: Truth) -> int:
+    """The units that have the rarer class; with more classes, as many as their mean score rests on."""
     units = np.arange(len(truth.y)) if truth.units is None else truth.units
     counts = np.bincount(np.unique(units * truth.classes + truth.y) % truth.classes)
     present = counts[counts > 0]
@@ -70,22 +77,38 @@ def _rarest_cases(truth: Truth) -> int:
 
 
 def interval(scorer: Scorer, value: float, spread: Spread) -> Interval:
-    """A t interval, corrected for skew."""
-    loss, error = float(scorer.loss(value)), spread.error
-    t = float(stdtrit(max(1, spread.units - 1), 0.975))
-    if is_proportion := scorer.metric.higher_is_better and scorer.name != "r2":
-        low, high = _as_proportion(loss, error * t / 1.96, spread.units)
+    """A t interval, corrected for skew, and widened for whatever else `spread` allows for."""
+    loss, t = float(scorer.loss(value)), _t_quantile(spread.units)
+    is_proportion = scorer.metric.higher_is_better and scorer.name != "r2"
+    if is_proportion:
+        low, high = _as_proportion(loss, spread.error * t / _Z, spread.units)
     else:
-        # The Cornish-Fisher shift, which the bootstrap-t finds by resampling. It only ever widens.
-        shift = np.clip(spread.skew * (2 * 1.96**2 + 1) / 6, -t / 2, 2 * t)
-        low = loss * np.exp(-error * (t - min(shift, 0)) / loss) if loss else 0.0
-        high = loss + error * (t + max(shift, 0))
+        low, high = _skewed(loss, spread, t)
     if loss > 0 and (spread.wander or spread.growth):
-        low = loss * np.exp(-np.hypot(np.log(loss / low), spread.wander)) if low > 0 else 0.0
-        high = loss * np.exp(np.hypot(np.log(high / loss), spread.wander) + spread.growth)
+        low, high = _over_time(loss, low, high, spread)
         high = min(high, 1.0) if is_proportion else high
-    ends = sorted(float(scorer.loss(end)) for end in (max(0.0, low - spread.better), high))
-    return Interval(value, *ends)
+    low = max(0.0, low - spread.better)
+    return Interval(value, *sorted(float(scorer.loss(end)) for end in (low, high)))
+
+
+def _t_quantile(units: int) -> float:
+    return float(stdtrit(max(1, units - 1), 1 - _TAIL))
+
+
+def _skewed(loss: float, spread: Spread, t: float) -> tuple[float, float]:
+    # The Cornish-Fisher expansion of a studentised mean moves its quantiles by skew * (2 z² + 1) / 6, which is what
+    # the bootstrap-t finds by resampling. Here it only ever widens, and is capped where the expansion breaks down.
+    shift = np.clip(spread.skew * (2 * _Z**2 + 1) / 6, -t / 2, 2 * t)
+    below, above = spread.error * (t - min(shift, 0)), spread.error * (t + max(shift, 0))
+    # The lower end is taken on the logarithmic scale, so that it stays above 0.
+    return loss * np.exp(-below / loss) if loss else 0.0, loss + above
+
+
+def _over_time(loss: float, low: float, high: float, spread: Spread) -> tuple[float, float]:
+    """As ratios to the loss, sampling error and the change between periods are independent, so their squares add."""
+    below = np.hypot(np.log(loss / low), spread.wander) if low > 0 else np.inf
+    above = np.hypot(np.log(high / loss), spread.wander) + spread.growth
+    return loss * np.exp(-below), loss * np.exp(above)
 
 
 def _as_proportion(loss: float, error: float, units: int) -> tuple[float, float]:
@@ -93,8 +116,8 @@ def _as_proportion(loss: float, error: float, units: int) -> tuple[float, float]
     loss = min(max(loss, 0.0), 1.0)
     # Near a perfect score the error's floor would stand for hardly any cases, and the interval would span everything.
     share = min(max(loss, 1 / (units + 2)), 1 - 1 / (units + 2))
-    cases = min(share * (1 - share) / error**2, 100 * units) if error > 1e-12 and 0 < loss < 1 else units
-    low, high = betaincinv(cases * loss + 0.5, cases * (1 - loss) + 0.5, [0.025, 0.975])
+    cases = min(share * (1 - share) / error**2, _MOST_CASES * units) if error > 1e-12 and 0 < loss < 1 else units
+    low, high = betaincinv(cases * loss + 0.5, cases * (1 - loss) + 0.5, [_TAIL, 1 - _TAIL])
     return min(float(low), loss), max(float(high), loss)
 
 
@@ -129,4 +152,4 @@ class Gain:
     @property
     def margin(self) -> float:
         """Half the width of its 95% interval."""
-        return self.error * float(stdtrit(max(1, self.units - 1), 0.975))
+        return self.error * _t_quantile(self.units)

@@ -225,6 +225,10 @@ class Metric:
     on_labels: bool = False
     ranks: bool = False
 
+    def loss(self, value: Any) -> Any:
+        """A score as a distance from perfect; applied again, it gives the score back."""
+        return 1 - value if self.higher_is_better else value
+
 
 METRICS = {
     "rmse": Metric(rmse, "RMSE", regression=True),

@@ -54,8 +54,7 @@ class Scorer:
         return [replace(self, name=name) for name in names if name != "cost" or self.costs is not None]
 
     def loss(self, value: Any) -> Any:
-        """A score as a distance from perfect; applied again, it gives the score back."""
-        return 1 - value if self.metric.higher_is_better else value
+        return self.metric.loss(value)
 
     def measure(self, predictions: Array, decision: Decision, truth: Truth) -> Measured:
         answers = decision.answer(predictions, self.classes) if self._reads_answers else predictions

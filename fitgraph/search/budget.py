@@ -2,9 +2,7 @@
 
 from bisect import insort
 from dataclasses import dataclass
-from math import sqrt
-
-import numpy as np
+from math import inf, sqrt
 
 from ..families.spaces.space import Candidate, Space
 from ..planning.plan import Plan
@@ -14,7 +12,21 @@ from .sampler import FamilySearch
 from .trial import Trial, Validator
 
 _LISTED_TRIALS = 100  # a grid that the user wrote out is searched in full up to this size
-_CONTENDING = 1.12  # a family further than this behind the best loss gets no more trials
+# Without a time limit, the estimated seconds of fitting grow with the rows: quickly up to a plateau, which keeps
+# usual tables interactive, and slowly again once a single fit is long.
+_BASE_SECONDS, _ROWS_PER_SECOND, _PLATEAU_SECONDS = 3, 100, 36
+_LARGE_ROWS, _LARGE_ROWS_PER_SECOND = 20_000, 400
+# A family gets another trial while its loss is within this ratio of the best. One trial says little about a family,
+# so its second has a looser bar, and a cheap one looser still.
+_CONTENDER = 1.12
+_SECOND_TRIAL, _CHEAP_SECOND_TRIAL = _CONTENDER**1.5, _CONTENDER**4
+# Within each ratio of the best loss, a family's time counts so many times when turns are given. Coarse steps make
+# studies with like scores choose alike, and so share their fits.
+_HANDICAPS = {_CONTENDER**0.15: 1, _CONTENDER**0.5: 3, inf: 6}
+_FIRST_TRIAL = 1 / 8  # the share of the budget that a family's first trial may cost, ...
+_MOST_PROMISE = 3  # ... times its promise, up to this
+_WHOLE_GRID = 1 / 16  # a small grid that costs at most this share is searched in full
+_TIMED_TRIALS = 3  # times a family's usual trials, where the clock ends the search
 _NAMED_TRIALS = 4  # that a family which the user named gets, whatever they cost
 _CHEAP = 1 / 20  # of the budget
 _AT_ONCE = 2  # so that a fit which can use only one core has company
@@ -32,7 +44,11 @@ class Budget:
     @classmethod
     def of(cls, plan: Plan, rows: int, fits_each: int, workers: int) -> "Budget":
         limit = plan.settings.time_limit
-        seconds = limit * workers if limit else min(36, 3 + rows / 100) + max(0, rows - 20_000) / 400
+        if limit:
+            seconds = limit * workers
+        else:
+            seconds = min(_PLATEAU_SECONDS, _BASE_SECONDS + rows / _ROWS_PER_SECOND)
+            seconds += max(0, rows - _LARGE_ROWS) / _LARGE_ROWS_PER_SECOND
         return cls(seconds / fits_each, rows, bool(limit))
 
 
@@ -53,7 +69,7 @@ class StudySearch:
 
     def _affords(self, space: Space) -> bool:
         cost = space.seconds(space.first(1)[0])
-        return space.family.is_essential or cost <= self.budget.total / 8 * min(3, space.promise)
+        return space.family.is_essential or cost <= self.budget.total * _FIRST_TRIAL * min(_MOST_PROMISE, space.promise)
 
     def _search(self, space: Space) -> FamilySearch:
         if self.trials_each:
@@ -61,9 +77,11 @@ class StudySearch:
         named, usual = space.request.named, space.family.trials
         if named and space.is_listed:
             return FamilySearch(space, _LISTED_TRIALS, _LISTED_TRIALS)
-        if space.size <= usual and (named or sum(map(space.seconds, space.in_order())) <= self.budget.total / 16):
+        if space.size <= usual and (
+            named or sum(map(space.seconds, space.in_order())) <= self.budget.total * _WHOLE_GRID
+        ):
             return FamilySearch(space, usual, usual)
-        budget = usual * (3 if self.budget.timed else 1)
+        budget = usual * _TIMED_TRIALS if self.budget.timed else usual
         if named:
             return FamilySearch(space, budget, _NAMED_TRIALS)
         # On a skewed target the first link says little about the other, however far behind it is.
@@ -101,18 +119,21 @@ class StudySearch:
         """Families that may still win, the most deserving first: good ones that have had little time."""
         best = max(min(search.loss for search in self.families.values()), 1e-300)
 
-        def behind(search: FamilySearch) -> float:
-            return float(np.log(max(search.loss, 1e-300) / best) / np.log(_CONTENDING)) if best < np.inf else 0.0
+        def ratio(search: FamilySearch) -> float:
+            return search.loss / best if best < inf else 1.0
 
         def deserves(search: FamilySearch) -> bool:
-            # One setting says little about a family, so each gets a second unless it is far behind.
-            leeway = 1 if search.proposed > 1 else 4 if search.spent < self.budget.total * _CHEAP else 1.5
-            return search.proposed < search.budget and behind(search) <= leeway
+            if search.proposed > 1:
+                margin = _CONTENDER
+            elif search.spent < self.budget.total * _CHEAP:
+                margin = _CHEAP_SECOND_TRIAL
+            else:
+                margin = _SECOND_TRIAL
+            return search.proposed < search.budget and ratio(search) <= margin
 
         def turn(search: FamilySearch) -> float:
-            # Coarse steps make studies with like scores choose alike, and so share their fits.
-            lag = (1, 3, 6)[int(np.searchsorted([0.15, 0.5], behind(search)))]
-            return search.spent * lag / sqrt(search.space.promise)
+            handicap = next(times for within, times in _HANDICAPS.items() if ratio(search) <= within)
+            return search.spent * handicap / sqrt(search.space.promise)
 
         return sorted(filter(deserves, self.families.values()), key=turn)
 

@@ -2,9 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from math import ceil
-
-import numpy as np
+from math import ceil, inf
 
 from ..families.spaces.space import Candidate
 from .budget import StudySearch
@@ -12,17 +10,27 @@ from .evaluator import Order
 from .session import Session
 from .trial import Trial
 
-_LIKELY_MEMBER = 1.5
+# Shares of the limit that are kept for the diagnosis, or without one for the scores and the record.
+_FOR_DIAGNOSIS, _FOR_SCORES = 0.1, 0.03
+# A refit's time, in fits of the search: it has the rows of one more fold, or of the test rows as well.
+_REFIT, _REFIT_ON_ALL = 1.3, 1.6
+# An average is likely to take its members from this many leading trials, within this ratio of the best loss.
+_LIKELY_MEMBERS, _LIKELY_RATIO = 3, 1.5
+# The share of a candidate's estimated time that must be left for it to start. A path that stops early is
+# worth having even when it is cut short, above all a family's first.
+_NEEDS_WHOLE, _NEEDS_PATH, _NEEDS_FIRST_PATH = 0.9, 0.4, 0.15
 
 
 class Clock:
     """A candidate runs for every study that wants it, or for none."""
 
     def __init__(self, session: Session, searches: list[StudySearch]) -> None:
-        self.session, self.searches, self.skipped = session, searches, 0
-        self.began, self.pace = time.time(), dict[str, float]()  # measured over estimated seconds
-        self.reserve, self.cut_offs = 0.0, dict[str, float]()
-        session.evaluator.deadline = self.deadline
+        self.session, self.searches = session, searches
+        self.began = time.time()
+        self.skipped = 0  # candidates for which there was no time
+        self._pace: dict[str, float] = {}  # each family's measured seconds over its estimated ones
+        self._reserve = 0.0  # seconds for the fits that follow the search
+        self._cut_offs: dict[str, float] = {}  # by candidate
 
     @property
     def has_model(self) -> bool:
@@ -30,63 +38,76 @@ class Clock:
 
     def deadline(self, candidate: Candidate | None = None, has_points: bool = False) -> float:
         if not (self.has_model or has_points):
-            return np.inf  # there must be one model to show
-        return min(self._end - self.reserve, self.cut_offs.get(candidate.key, np.inf) if candidate else np.inf)
-
-    @property
-    def _end(self) -> float:
-        settings = self.session.plan.settings
-        return self.session.ends - (settings.time_limit or 0) * (0.1 if settings.diagnose else 0.03)
-
-    def _afterwards(self, members: list[float], others: float = 0) -> float:
-        """Time for the fits that follow the search, from the seconds that one fit of each took in it."""
-        session, plan, workers = self.session, self.session.plan, self.session.evaluator.runner.workers
-        final = (1.3 + 1.6 * plan.refits_all) * max(max(members), sum(members) / workers)
-        # After a search on a sample, every outer fold is fitted anew.
-        outer = ceil(len(plan.outer) / workers) * (sum(members) + others) if session.findings else 0
-        return (final + outer) * len(plan.development) / session.search_rows
+            return inf  # there must be one model to show
+        own = self._cut_offs.get(candidate.key, inf) if candidate else inf
+        return min(self._end - self._reserve, own)
 
     def is_up(self) -> bool:
         return time.time() > self.deadline()
 
+    @property
+    def _end(self) -> float:
+        settings = self.session.plan.settings
+        kept = _FOR_DIAGNOSIS if settings.diagnose else _FOR_SCORES
+        return self.session.ends - kept * (settings.time_limit or 0)
+
+    def _seconds_after_the_search(self, members: list[float], others: float = 0) -> float:
+        """From the seconds of one fit of each member of the likely choice, and of the other families' best together."""
+        session, plan = self.session, self.session.plan
+        workers = session.evaluator.runner.workers
+        side_by_side = max(*members, sum(members) / workers)
+        refits = _REFIT + _REFIT_ON_ALL if plan.refits_all else _REFIT
+        seconds = refits * side_by_side
+        if session.sample:  # then the outer folds cannot use the search's fits
+            seconds += ceil(len(plan.outer) / workers) * (sum(members) + others)
+        return seconds * len(plan.development) / session.search_rows
+
     def _estimate(self, candidate: Candidate) -> float:
-        spaces = (s.families[name].space for s in self.searches if (name := candidate.family.name) in s.families)
-        return next(spaces).seconds(candidate)
+        name = candidate.family.name
+        space = next(search.families[name].space for search in self.searches if name in search.families)
+        return space.seconds(candidate)
+
+    def _share_needed(self, candidate: Candidate) -> float:
+        if not candidate.stops_early:
+            return _NEEDS_WHOLE
+        return _NEEDS_PATH if candidate.family.name in self._pace else _NEEDS_FIRST_PATH
 
     def in_time(self, orders: list[Order]) -> Iterator[Order]:
+        """The orders for which there is still time when their turn comes."""
+        workers = self.session.evaluator.runner.workers
         for candidate, validators in orders:
             fits = len({part.training_set.key for validator in validators for part in validator.parts})
-            seconds = fits * self._estimate(candidate) * self.pace.get(candidate.family.name, 1.0)
-            # A path that stops early is still worth having when it is cut short, above all a family's first.
-            least_share = (0.4 if candidate.family.name in self.pace else 0.15) if candidate.stops_early else 0.9
-            needed, workers = seconds * least_share, self.session.evaluator.runner.workers
-            # It must stop while there is still time for its own refits, should it win.
-            now, refitting = time.time(), self._afterwards([workers / fits])
-            self.cut_offs[candidate.key] = now + (self._end - now) / (1 + refitting)
-            if now + needed / workers < self.deadline(candidate):
+            seconds = fits / workers * self._estimate(candidate) * self._pace.get(candidate.family.name, 1.0)
+            # It must stop while there is still time for its own refits, should it win. In each second that it
+            # runs, one of its fits gets workers / fits seconds.
+            now, refitting = time.time(), self._seconds_after_the_search([workers / fits])
+            self._cut_offs[candidate.key] = now + (self._end - now) / (1 + refitting)
+            if now + seconds * self._share_needed(candidate) < self.deadline(candidate):
                 yield candidate, validators
             else:
                 self.skipped += 1
 
     def observe(self, candidate: Candidate, trials: list[Trial]) -> None:
-        session, plan = self.session, self.session.plan
+        """Learns the family's pace, and what the leading models will need after the search."""
+        plan, folds, latest = self.session.plan, len(self.session.validators[-1].parts), trials[-1]
         if not plan.settings.time_limit:
             return
-        if seconds := trials[-1].seconds / len(session.validators[-1].parts):
-            self.pace[candidate.family.name] = seconds / self._estimate(candidate)
-        ranked = sorted([*self.searches[-1].trials, trials[-1]], key=lambda trial: trial.loss)
-        # A model far behind the best is no likely member of an average.
-        members = [t for t in ranked[: 3 if session.plan.averages else 1] if t.loss <= ranked[0].loss * _LIKELY_MEMBER]
+        if latest.seconds:
+            self._pace[candidate.family.name] = latest.seconds / folds / self._estimate(candidate)
+        ranked = sorted([*self.searches[-1].trials, latest], key=lambda trial: trial.loss)
+        best, *runners_up = ranked[: _LIKELY_MEMBERS if plan.averages else 1]
+        members = [best, *(trial for trial in runners_up if trial.loss <= best.loss * _LIKELY_RATIO)]
         best_by_family = {trial.candidate.family.name: trial for trial in reversed(ranked)}
-        others = sum(trial.seconds for trial in best_by_family.values() if all(trial is not t for t in members))
-        folds = len(session.validators[-1].parts)
-        self.reserve = self._afterwards([trial.seconds / folds for trial in members or ranked[:1]], others / folds)
+        others = sum(trial.seconds for trial in best_by_family.values() if all(trial is not one for one in members))
+        self._reserve = self._seconds_after_the_search([trial.seconds / folds for trial in members], others / folds)
 
     def share_done(self) -> float:
+        """For the progress bar: by the clock or by the estimated work, whichever is further."""
         final = self.searches[-1]
-        done = sum(final.families[t.candidate.family.name].space.seconds(t.candidate) for t in final.trials)
         families = final.families.values()
-        planned = sum(f.spent * max(1, f.certain / max(1, f.proposed)) for f in families)
-        open_ended = any(f.certain < f.budget for f in families)
+        done = sum(final.families[trial.candidate.family.name].space.seconds(trial.candidate) for trial in final.trials)
+        planned = sum(family.spent * max(1, family.certain / max(1, family.proposed)) for family in families)
+        if any(family.certain < family.budget for family in families):
+            planned = max(planned, final.budget.total)
         by_clock = (time.time() - self.began) / max(self.session.ends - self.began, 1e-9)
-        return float(min(1, max(by_clock, done / max(planned, final.budget.total * open_ended, 1e-9))))
+        return min(1.0, max(by_clock, done / max(planned, 1e-9)))

@@ -8,9 +8,9 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from math import ceil
 from typing import Any, Protocol
 
-import numpy as np
 from cachetools import LRUCache
 
 from ..core.arrays import Array
@@ -22,10 +22,13 @@ from ..fitting.workspace import Job, OutOfTime, Predicted, Workspace
 from .trial import Trial, Validator
 
 _RECENT_BYTES = 150 * 2**20
-_SLOW_SECONDS = 1.0
+_SLOW_SECONDS = 1.0  # a fit that takes longer gets a checkpoint of its own
+_QUEUED_FITS = 2  # for each worker
 _OVERLAPPED_CELLS = 10**8  # held by the open fits of one candidate
 
 Order = tuple[Candidate, Sequence[Validator]]
+# When a candidate's fits must stop, given whether part of its path has been read.
+Deadline = Callable[[Candidate, bool], float]
 
 
 class Store(Protocol):
@@ -39,24 +42,26 @@ class Store(Protocol):
 class Evaluator:
     def __init__(self, runner: Runner, store: Store | None, cells: int) -> None:
         self.runner, self.store, self.cells = runner, store, cells
-        # For a candidate, given whether part of its path has been read.
-        self.deadline: Callable[[Candidate, bool], float] = lambda *_: np.inf
         self.fits = 0
         self._lock = threading.Lock()
         self._recent: Any = LRUCache(_RECENT_BYTES, lambda predictions: predictions.nbytes)
 
-    def run(self, orders: Iterable[Order], fits_each: int = 15) -> Iterator[tuple[Order, list[Trial] | None]]:
+    def run(
+        self, orders: Iterable[Order], deadline: Deadline, fits_each: int
+    ) -> Iterator[tuple[Order, list[Trial] | None]]:
         """Each order's trials, in order; None where time ran out first."""
         if self.runner.workers == 1:
-            yield from ((order, self._trials(*order)) for order in orders)
+            yield from ((order, self._trials(*order, deadline)) for order in orders)
             return
         # Enough candidates at once to keep the workers busy, and no more: their predictions are large.
-        window = -(-2 * self.runner.workers // fits_each) + (self.cells * fits_each < _OVERLAPPED_CELLS)
+        window = ceil(_QUEUED_FITS * self.runner.workers / fits_each)
+        if self.cells * fits_each < _OVERLAPPED_CELLS:
+            window += 1
         pending: deque[tuple[Order, Future[list[Trial] | None]]] = deque()
         pool = ThreadPoolExecutor(window, "fitgraph-score")
         try:
             for order in orders:
-                pending.append((order, pool.submit(self._trials, *order)))
+                pending.append((order, pool.submit(self._trials, *order, deadline)))
                 if len(running := [future for _, future in pending if not future.done()]) >= window:
                     futures.wait(running, return_when=futures.FIRST_COMPLETED)
                 while pending and pending[0][1].done():
@@ -65,12 +70,12 @@ class Evaluator:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _trials(self, candidate: Candidate, validators: Sequence[Validator]) -> list[Trial] | None:
+    def _trials(self, candidate: Candidate, validators: Sequence[Validator], deadline: Deadline) -> list[Trial] | None:
         key = repr((candidate.key, [validator.label for validator in validators]))
         if self.store and (stored := self.store.get(key)):
             return [replace(trial, candidate=candidate) for trial in stored]
         try:
-            trials = self._evaluate(candidate, validators)
+            trials = self._evaluate(candidate, validators, deadline)
         except OutOfTime:
             return None
         finally:
@@ -82,7 +87,7 @@ class Evaluator:
             self.store[key] = [replace(trial, candidate=None) for trial in trials]  # type: ignore[arg-type]
         return trials
 
-    def _evaluate(self, candidate: Candidate, validators: Sequence[Validator]) -> list[Trial]:
+    def _evaluate(self, candidate: Candidate, validators: Sequence[Validator], deadline: Deadline) -> list[Trial]:
         fitted: dict[str, Array] = {}
         errors: dict[str, str] = {}
         seconds: dict[str, float] = {}
@@ -93,15 +98,15 @@ class Evaluator:
 
         reading = list(validators)  # what is left of it afterwards was stopped by the time limit
         while reading:
-            wanted = {j: j.points_wanted(candidate, fitted, read[j]) for j in reading if not failure(j)}
+            wanted = {one: one.points_wanted(candidate, fitted, read[one]) for one in reading if not failure(one)}
             reading = [validator for validator, points in wanted.items() if points > read[validator]]
             needed: dict[TrainingSet, int] = {}
             for validator in reading:
                 for part in validator.parts:
                     if wanted[validator] > len(fitted.get(part.training_set.key, ())):
                         needed[part.training_set] = max(wanted[validator], needed.get(part.training_set, 0))
-            deadline, keep = self.deadline(candidate, all(read.values())), candidate.stops_early
-            waits = {rows.key: self.start(Job(candidate, rows, deadline, keep), n) for rows, n in needed.items()}
+            ends, keep = deadline(candidate, all(read.values())), candidate.stops_early
+            waits = {rows.key: self.start(Job(candidate, rows, ends, keep), n) for rows, n in needed.items()}
             try:
                 for key, wait in waits.items():
                     try:

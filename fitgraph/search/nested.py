@@ -11,7 +11,7 @@ from .budget import Budget, StudySearch
 from .choice import Choice, average, choose
 from .clock import Clock
 from .evaluator import Order
-from .session import Session
+from .session import Sample, Session
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,9 @@ def nested_search(session: Session) -> Searched:
     while orders := waiting or _next_orders(searches):
         # Until there is a model the limit cannot stop a candidate, so those run alone.
         orders, waiting = (orders[:1], orders[1:]) if budget.timed and not clock.has_model else (orders, [])
-        for (candidate, validators), trials in session.evaluator.run(clock.in_time(orders), session.fits_each):
+        for (candidate, validators), trials in session.evaluator.run(
+            clock.in_time(orders), clock.deadline, session.fits_each
+        ):
             if trials is None:
                 clock.skipped += 1
                 continue
@@ -69,7 +71,7 @@ def nested_search(session: Session) -> Searched:
         if clock.is_up():
             break
     outcomes = [_outcome(search, plan.settings.rule, plan.averages) for search in searches]
-    return Searched(outcomes, [*session.findings, *_findings(searches, clock.skipped), *_skipped(outcomes[-1])])
+    return Searched(outcomes, [*_sampled(session.sample), *_findings(searches, clock.skipped), *_skipped(outcomes[-1])])
 
 
 def _next_orders(searches: list[StudySearch]) -> list[Order]:
@@ -94,6 +96,16 @@ def _outcome(search: StudySearch, rule: str, averages: bool) -> Outcome:
         if family.loss < np.inf
     }
     return Outcome(search, (averages and average(search.validator, search.trials)) or single, single, by_family)
+
+
+def _sampled(sample: Sample | None) -> list[Finding]:
+    if sample is None:
+        return []
+    message = (
+        f"Candidates were trained on {sample.trained:.0%} and compared on {sample.scored:.0%} of each study's rows. "
+        "The nested estimate and the shipped model use all of theirs."
+    )
+    return [Finding("search_sampled", message)]
 
 
 def _skipped(final: Outcome) -> list[Finding]:

@@ -9,31 +9,40 @@ import numpy as np
 import pyarrow as pa
 from joblib import cpu_count
 
-from ..core.findings import Finding
 from ..families.spaces.requests import imported
 from ..fitting.runners import open_runner
 from ..fitting.schedule import schedule
-from ..fitting.workspace import Workspace
+from ..fitting.workspace import Job, Workspace
+from ..model.member import Member
 from ..planning.plan import Plan
 from ..splits.schemes import Split, Study
 from .evaluator import Evaluator, Store
 from .trial import Validator
 
-SEARCH_ROWS = 200_000
+SEARCH_ROWS = 200_000  # more rows seldom change which candidate wins
 _TIMED_ROWS, _ROWS_PER_SECOND = 50_000, 500  # under a time limit: at least these, and more for each core-second
-_SCORED_CELLS = 100_000  # rows x classes that a study scores; enough to rank candidates
+# A study scores enough rows to rank its candidates, and fewer where each row has many probabilities.
+_SCORED_CELLS, _CLASSES_PER_CELL, _LEAST_SCORED_ROWS = 100_000, 4, 10_000
 
 Progress = Callable[[str, float], None]
 
 
-@dataclass
+@dataclass(frozen=True)
+class Sample:
+    """On a large table, the studies search on a fixed random share of their rows."""
+
+    rows: int
+    trained: float  # the share of the training rows
+    scored: float
+
+
+@dataclass(frozen=True)
 class Session:
     plan: Plan
-    workspace: Workspace
     evaluator: Evaluator
     validators: list[Validator]  # one for each study, the final one last
     search_rows: int
-    findings: list[Finding]
+    sample: Sample | None
     ends: float  # when the time limit is reached
     progress: Progress
 
@@ -41,6 +50,10 @@ class Session:
     def fits_each(self) -> int:
         """Fits for a candidate that every study tries."""
         return len({part.training_set.key for validator in self.validators for part in validator.parts})
+
+    def fit_member(self, job: Job, point: int, place: str) -> Callable[[], Member]:
+        """Starts a fit whose model is wanted, and returns what waits for it."""
+        return self.evaluator.runner.submit(place, Workspace.member, job, point)
 
     def validators_for(self, studies: list[Study], label: str) -> list[Validator]:
         return _validators(self.plan, studies, label)
@@ -61,26 +74,30 @@ def _validators(plan: Plan, studies: list[Study], label: str) -> list[Validator]
     ]
 
 
-def _sampled(plan: Plan, workers: int) -> tuple[list[Study], int, list[Finding]]:
-    """On a large table the studies search on a fixed random share of their rows; also, how many train."""
-    rows, outputs, limit = len(plan.development), max(1, plan.data.classes / 4), plan.settings.time_limit
-    if (most_scored := max(_SCORED_CELLS / outputs, 10_000)) >= rows:
-        return plan.studies, rows, []
-    most_trained = min(rows, SEARCH_ROWS, max(_TIMED_ROWS, int(limit * workers * _ROWS_PER_SECOND)) if limit else rows)
-    trained, scored = most_trained / rows, min(most_scored, most_trained) / rows
+def _sample_for(plan: Plan, workers: int) -> Sample | None:
+    """None where the table is small enough to search in full."""
+    rows, limit = len(plan.development), plan.settings.time_limit
+    most_scored = max(_SCORED_CELLS / max(1, plan.data.classes / _CLASSES_PER_CELL), _LEAST_SCORED_ROWS)
+    if most_scored >= rows:
+        return None
+    most_trained = min(rows, SEARCH_ROWS)
+    if limit:
+        most_trained = min(most_trained, max(_TIMED_ROWS, int(limit * workers * _ROWS_PER_SECOND)))
+    return Sample(most_trained, most_trained / rows, min(most_scored, most_trained) / rows)
+
+
+def _sampled_studies(plan: Plan, sample: Sample) -> list[Study]:
+    """Each row draws one lot, so that studies with the same training rows keep the same ones, and share fits."""
     lots = np.random.default_rng([plan.settings.seed, 4]).random(len(plan.data))
-    studies = [
-        replace(study, splits=[
-            Split(split.train[lots[split.train] < trained], split.scored[lots[split.scored] < scored], split.fold)
-            for split in study.splits
-        ])
-        for study in plan.studies
-    ]  # fmt: skip
-    message = (
-        f"Candidates were trained on {trained:.0%} and compared on {scored:.0%} of each study's rows. "
-        "The nested estimate and the shipped model use all of theirs."
-    )
-    return studies, most_trained, [Finding("search_sampled", message)]
+
+    def sampled(split: Split) -> Split:
+        train, scored = (
+            split.train[lots[split.train] < sample.trained],
+            split.scored[lots[split.scored] < sample.scored],
+        )
+        return Split(train, scored, split.fold)
+
+    return [replace(study, splits=list(map(sampled, study.splits))) for study in plan.studies]
 
 
 def workspace_of(plan: Plan) -> Workspace:
@@ -98,7 +115,8 @@ def open_session(plan: Plan, store: Store | None = None, progress: Progress | No
     settings, workspace = plan.settings, workspace_of(plan)
     ends = time.time() - plan.seconds + (settings.time_limit or np.inf)
     with open_runner(workspace, settings.jobs or cpu_count(), settings.dask) as runner:
-        studies, rows, findings = _sampled(plan, runner.workers)
-        validators = _validators(plan, studies, "study")
+        sample = _sample_for(plan, runner.workers)
+        validators = _validators(plan, _sampled_studies(plan, sample) if sample else plan.studies, "study")
+        rows = sample.rows if sample else len(plan.development)
         evaluator = Evaluator(runner, store, rows * len(plan.data.schema.columns))
-        yield Session(plan, workspace, evaluator, validators, rows, findings, ends, progress or (lambda *_: None))
+        yield Session(plan, evaluator, validators, rows, sample, ends, progress or (lambda *_: None))

@@ -18,6 +18,7 @@ from pydantic import (
 
 from ..core import limits
 from ..core.errors import InputError, suggestion
+from .described import with_settings_in_docstring
 from .passwords import without_secrets, without_urls
 
 Kind = Literal["number", "category", "boolean", "date", "identifier", "text"]
@@ -26,6 +27,9 @@ MetricName = Literal[
     "rmse", "mse", "mae", "r2", "log_loss", "brier", "accuracy", "balanced_accuracy", "f1",
     "roc_auc", "average_precision", "cost",
 ]  # fmt: skip
+
+OF_THE_SOURCE = ("query", "sheet", "header", "encoding", "decimal", "date_order")  # settings for reading the data
+OF_THE_WORK = ("jobs", "dask", "schedule", "label")  # settings that change no result
 
 
 def _one_or_many(value: Any) -> Any:
@@ -85,7 +89,18 @@ def _setting(default: Any, description: str, **more: Any) -> Any:
 
 
 class Settings(_Strict):
-    """What to select a model for, and how. `None` stands for a default that depends on the table."""
+    """What to select a model for, and how. `None` stands for a default that depends on the table.
+
+    Parameters
+    ----------
+    {settings}
+
+    Examples
+    --------
+    >>> import fitgraph
+    >>> fitgraph.Settings(data="houses.csv", target="Price", folds=10).test_size
+    0.2
+    """
 
     data: str | None = _setting(None, "A file, or a SQLAlchemy URL. ${VAR} is expanded at run time.", repr=False)
     query: str | None = _setting(None, "The SQL to run when data is a URL.")
@@ -113,6 +128,7 @@ class Settings(_Strict):
     name: str | None = _setting(
         None, "MLflow experiment and registered model. Setting it turns on the ledger and the champion."
     )
+    label: str | None = _setting(None, "Names the MLflow run (its table and its choice).", min_length=1, max_length=200)
 
     group: Role = _setting(None, "A column whose groups stay whole in every split, or none (found, and reported).")
     time: Role = _setting(None, "A date or number column to validate forward in, or none (found, and reported).")
@@ -245,6 +261,9 @@ class Settings(_Strict):
     @property
     def is_named(self) -> bool:
         return self.name is not None or self.schedule is not None
+
+
+Settings.__doc__ = with_settings_in_docstring(Settings.__doc__, Settings)
 
 
 def as_json(value: Any) -> Any:

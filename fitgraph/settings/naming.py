@@ -11,9 +11,11 @@ def file_name(text: str) -> str:
     return re.sub(r"[^\w-]+", "_", text).strip("_")[:80] or "_"
 
 
-def run_name(settings: Settings) -> str:
-    if settings.name:
-        return settings.name
+def table_name(settings: Settings) -> str:
     data = (settings.data or "table").removeprefix("example:")
-    source = "query" if settings.query else PurePath(data).name.split(".")[0]
-    return f"{file_name(source)}-{file_name(settings.target)}"
+    return "query" if settings.query else PurePath(data).name.split(".")[0]
+
+
+def run_name(settings: Settings) -> str:
+    """Of the MLflow experiment, and of the registered model."""
+    return settings.name or f"{file_name(table_name(settings))}-{file_name(settings.target)}"

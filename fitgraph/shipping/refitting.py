@@ -71,12 +71,7 @@ def refit_choice(session: Session, choice: Choice) -> Models:
     row_sets = [plan.development, *([np.arange(len(data))] if plan.refits_all else [])]
     waits = [
         [
-            session.evaluator.runner.submit(
-                f"{len(rows)} {place}",
-                Workspace.member,
-                Job(pick.trial.candidate, without_evaluation(rows)),
-                pick.point,
-            )
+            session.fit_member(Job(pick.trial.candidate, without_evaluation(rows)), pick.point, f"{len(rows)} {place}")
             for place, pick in enumerate(choice.picks)
         ]
         for rows in row_sets

@@ -8,7 +8,7 @@ import sqlalchemy
 from sqlparse import lexer, tokens
 
 from ..core import limits
-from ..core.errors import InputError
+from ..core.errors import InputError, UnreachableError
 from ..settings.passwords import expand, scrub, without_secrets
 
 # The first statement of the transaction, for the databases that have such a mode.
@@ -29,6 +29,7 @@ def run_query(url: str, query: str | None) -> pd.DataFrame:
     # A backslash escapes a quote in some dialects and not in others.
     if (word := _first_change(query)) and _first_change(query.replace("\\", "")):
         raise InputError(f"query may only read, and {word} could change the database; use a SELECT.")
+    connection = None
     try:
         address = _read_only(sqlalchemy.make_url(expand(url)))
         # Closing without a commit also rolls back what a database with no read-only mode has written.
@@ -41,7 +42,9 @@ def run_query(url: str, query: str | None) -> pd.DataFrame:
         raise
     except Exception as error:  # drivers raise whatever they like, and may quote the URL
         cause = scrub(str(getattr(error, "orig", error)), url).strip().split("\n")[0]
-    raise InputError(f"Cannot query {without_secrets(url)}: {cause.rstrip('.')}.")
+        is_unreachable = connection is None and isinstance(error, sqlalchemy.exc.OperationalError)
+    kind = UnreachableError if is_unreachable else InputError
+    raise kind(f"Cannot query {without_secrets(url)}: {cause.rstrip('.')}.")
 
 
 def _fetched(result: sqlalchemy.CursorResult[Any]) -> pd.DataFrame:

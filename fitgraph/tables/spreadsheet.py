@@ -45,3 +45,13 @@ def write_csv(frame: pd.DataFrame, path: Path, separator: str = ",") -> None:
         csv.write_csv(table, str(path), bare)
     except pa.ArrowInvalid:  # some cell holds a separator, a quote or a line break
         csv.write_csv(table, str(path), csv.WriteOptions(delimiter=separator))
+
+
+def read_written_csv(path: Path, text: Iterable[str] = ()) -> pd.DataFrame:
+    """What `write_csv` wrote, without its guards. The columns in `text` are not read as numbers."""
+    kinds = dict.fromkeys(text, "str")
+    frame = pd.read_csv(path, dtype=kinds, keep_default_na=False, na_values=[""], float_precision="round_trip")
+    for name in frame.select_dtypes("str"):
+        bare = frame[name].str.removeprefix("'")
+        frame[name] = bare.where(_needs_guard(bare), frame[name])
+    return frame

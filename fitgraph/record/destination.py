@@ -1,58 +1,22 @@
-"""The files of `--out`. They replace only what fitgraph wrote and nobody changed, once all are written."""
+"""The folder of `--out`. A result's files replace only what fitgraph wrote and nobody changed, once all are written."""
 
 import hashlib
 import json
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import TYPE_CHECKING
 
 from ..core.errors import InputError, listing
 from ..core.formats import refuse_newer
-from ..report.page import report_html
-from ..settings.file import anchored, to_yaml
-from ..shipping.saved_model import save_pickled_model
 from ..tables.read import is_part_of_data
-from ..tables.spreadsheet import write_csv
-
-if TYPE_CHECKING:
-    from ..api.result import Result
+from .storage import EXACT
 
 _MANIFEST = ".fitgraph.json"
 _FORMAT = 2
 _DRAFT = ".fitgraph-draft-"
 _COPYING_SECONDS = 2  # a copied folder's files are about this close in time
-_FOLDERS = ("figures", "model")
-_NAMES = ("result.json", "report.html", "settings.yaml", "trials.csv", "predictions.csv", "model")
-
-
-def write_figures(result: "Result", folder: Path) -> None:
-    folder.mkdir()
-    for name in result.figures:
-        write_csv(result.figures.chart(name).table, folder / f"{name}.csv")
-        for form in ("png", "svg"):
-            (folder / f"{name}.{form}").write_bytes(result.figures.image(name, form))
-
-
-def write_files(result: "Result", folder: Path, save_model: Callable[[Path], object]) -> None:
-    """Everything, into an empty folder."""
-    write_figures(result, folder / "figures")
-    write_csv(result.trials, folder / "trials.csv")
-    write_csv(result.predictions, folder / "predictions.csv")
-    save_model(folder / "model")
-    settings = result.plan.settings.stored()
-    if "data" in settings:
-        settings["data"] = anchored(settings["data"], Path.cwd())
-    (folder / "settings.yaml").write_text(to_yaml(settings), encoding="utf-8")
-    write_record(result, folder)
-
-
-def write_record(result: "Result", folder: Path) -> list[Path]:
-    texts = {"report.html": report_html(result), "result.json": json.dumps(result.to_dict(), indent=2)}
-    for name, text in texts.items():
-        (folder / name).write_text(text, encoding="utf-8")
-    return [folder / name for name in texts]
+_FOLDERS = ("figures", "model", EXACT)
+_NAMES = ("result.json", "report.html", "settings.yaml", "trials.csv", "predictions.csv", "model", EXACT)
 
 
 def _digest(path: Path) -> str:
@@ -140,12 +104,3 @@ def _keep_settings_of_format_1(folder: Path) -> None:
         and not kept.exists()
     ):
         shutil.copyfile(settings, kept)
-
-
-def save_result(result: "Result", folder: Path) -> Path:
-    data = result.plan.settings.data
-    check_destination(folder, data)
-    with TemporaryDirectory(prefix="fitgraph-") as temporary:
-        write_files(result, Path(temporary), lambda path: save_pickled_model(result.model, path))
-        install(Path(temporary), folder, data)
-    return folder

@@ -1,0 +1,39 @@
+"""Makes the record of a selection."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+
+from ..planning.plan import Plan
+from ..settings.file import anchored
+from .charts import charts_of
+from .frames import predictions_frame, trial_records
+from .methods import methods_paragraph
+from .record import HeldOut, Record
+from .selection import Selection
+from .summary import summary_of
+
+
+def record_of(selection: Selection) -> Record:
+    settings = selection.plan.settings.stored()
+    if "data" in settings:
+        settings["data"] = anchored(settings["data"], Path.cwd())
+    summary = summary_of(selection)
+    return Record(
+        summary=summary,
+        settings=settings,
+        trials=trial_records(selection.searched),
+        predictions=predictions_frame(selection),
+        charts=charts_of(selection, summary["leaderboard"]),
+        methods=methods_paragraph(selection),
+        held_out=held_out_of(selection.plan),
+    )
+
+
+def held_out_of(plan: Plan) -> HeldOut | None:
+    if not len(plan.test):
+        return None
+    hashes = np.sort(plan.data.row_hashes[plan.test])
+    times = np.zeros(1) if plan.data.times is None else plan.data.times[plan.test]
+    return HeldOut(hashlib.sha256(hashes.tobytes()).hexdigest()[:24], float(times.min()), float(times.max()))
