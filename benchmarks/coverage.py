@@ -9,11 +9,11 @@ from .simulated import KINDS
 FIRST_SEED = 5000  # the intervals' constants were chosen on lower seeds
 
 
-def usual_intervals(result, seed):
+def usual_intervals(result, weights, seed):
     """Mean ± 1.96 standard errors of the fold scores, and the percentile bootstrap of the test rows."""
-    rows, weights = result.predictions, result.plan.data.weights
-    rows = rows.assign(weight=1.0 if weights is None else weights[rows["row"]]).dropna(subset="prediction")
-    if is_number := not result.plan.data.classes:
+    rows = result.predictions
+    rows = rows.assign(weight=1.0 if weights is None else weights.to_numpy()[rows["row"]]).dropna(subset="prediction")
+    if is_number := not result.to_dict()["classes"]:
         losses = (rows["actual"] - rows["prediction"]) ** 2
     else:
         losses = -np.log(rows.filter(like="probability_").to_numpy()[np.arange(len(rows)), rows["actual"]] + 1e-15)
@@ -31,7 +31,7 @@ def once(name, seed):
     truth, record, (by_folds, by_bootstrap) = (
         KINDS[name].true_error(result, seed),
         result.to_dict(),
-        usual_intervals(result, seed),
+        usual_intervals(result, KINDS[name].table(seed).get("w"), seed),
     )
     nested, test = ((record[part]["low"], record[part]["high"]) for part in ("nested", "test"))
     return [(low <= truth <= high, (high - low) / truth) for low, high in (nested, by_folds, test, by_bootstrap)]

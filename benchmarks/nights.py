@@ -6,9 +6,11 @@ import numpy as np
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 from fitgraph.api.selection import carry_out
-from fitgraph.assessment.champion import Champion, challenge, disqualified
+from fitgraph.assessment.champion import challenge, disqualified
+from fitgraph.assessment.rivals import Challenger, Champion
 from fitgraph.planning.ledger import empty_ledger
 from fitgraph.planning.plan import make_plan, read_problem
+from fitgraph.record.summary import summary_of
 from fitgraph.settings.definition import make_settings
 
 from .common import header, row
@@ -69,12 +71,13 @@ def nights(seed, count=NIGHTS_EACH):
             frame, changes = DAMAGE[event](frame, random)
         problem = read_problem(make_settings(settings | changes), frame, ledger and ledger.terms)
         split, ledger = (ledger or empty_ledger(problem)).split(problem)
-        result = carry_out(make_plan(problem, split))
-        promoted = not disqualified(result) and (champion is None or challenge(result, champion)[0])
+        selection = carry_out(make_plan(problem, split))
+        challenger = Challenger(selection.models.tested, selection.plan, selection.estimate)
+        promoted = not disqualified(challenger) and (champion is None or challenge(challenger, champion)[0])
         if champion:
-            yield str(event), promoted, true_loss(result.models.tested) / true_loss(champion.model)
+            yield str(event), promoted, true_loss(challenger.model) / true_loss(champion.model)
         if promoted:
-            champion = Champion(result.models.tested, ledger, result.to_dict(), problem.settings.stored())
+            champion = Champion(challenger.model, ledger, summary_of(selection), problem.settings.stored())
 
 
 def main(schedules=16, first=5000):

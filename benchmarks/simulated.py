@@ -16,13 +16,15 @@ class Kind:
     draw: Callable
     settings: dict
 
+    def table(self, seed, rows=None):
+        return self.draw(np.random.default_rng([seed, rows or 0]), rows or self.rows)
+
     def select(self, seed, rows=None, **more):
-        frame = self.draw(np.random.default_rng([seed, rows or 0]), rows or self.rows)
-        return fitgraph.select(frame, "y", **{"seed": seed, "jobs": 1, **self.settings, **more})
+        return fitgraph.select(self.table(seed, rows), "y", **{"seed": seed, "jobs": 1, **self.settings, **more})
 
     def true_error(self, result, seed, rows=20_000):
-        """Of the tested model, on many new rows."""
-        model, random = result.models.tested, np.random.default_rng([seed, 1])
+        """On many new rows. No kind refits its model on every row, so it is the one that was tested."""
+        model, random = result.model, np.random.default_rng([seed, 1])
         frame = self.draw(random, rows if len(model.schema_.columns) < 100 else rows // 4)
         if "t" in frame:  # the period of the test rows
             frame["t"] = random.uniform(0.8, 1, len(frame)) * self.rows

@@ -58,13 +58,13 @@ def _load(model: str, with_todays_code: bool = False) -> Any:
 
 def _predict(parsed: Namespace) -> None:
     from ..core.words import printable
-    from ..shipping.predicting import check_output, predict_table, write_predictions
+    from ..shipping.predicting import check_output, predict_file, write_predictions
 
     settings, out = _settings(given_settings(parsed) | {"target": ""}), Path(parsed.out).expanduser()
     check_output(out, settings.data)
     model = _load(parsed.model)
     try:
-        predictions, findings = predict_table(model, settings)
+        predictions, findings = predict_file(model, settings)
     except ValueError as error:  # the model's own copy of the code has its own InputError
         raise InputError(str(error)) from None
     findings += write_predictions(predictions, out)

@@ -16,6 +16,7 @@ from ..settings.definition import Settings
 from ..settings.passwords import public_address
 from .checkpoints import Checkpoint, work_key
 from .environment import home
+from .ledgers import StoredLedger
 from .run import Run, close_trials
 from .tracker import Tracker
 
@@ -25,6 +26,7 @@ _KILLED = "The process was killed."
 
 class FlowRun(Run):
     checkpoint: Checkpoint | None = None
+    earlier_ledger: StoredLedger | None = None
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings, uuid.uuid4().hex)

@@ -18,7 +18,11 @@ def log_details(run: Run, record: Record, model_id: str, note: str) -> None:
     summary, tracker = record.summary, run.tracker
     dataset = _dataset(table_name(run.settings), record)
     tracker.client.log_inputs(run.id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])])
-    of_the_model = {"model_id": model_id, "dataset_name": dataset.name, "dataset_digest": dataset.digest}
+    of_the_model: dict[str, Any] = {
+        "model_id": model_id,
+        "dataset_name": dataset.name,
+        "dataset_digest": dataset.digest,
+    }
     tracker.log(run.mlflow, _scores(summary), **of_the_model)
 
     params = _as_text(record.settings | {"task": summary["task"], "metric": summary["metric"]}) | choice_params(summary)
@@ -47,7 +51,7 @@ def _as_text(params: dict[str, Any]) -> dict[str, str]:
 
 
 def _scores(summary: dict[str, Any]) -> dict[str, float | None]:
-    scores = {}
+    scores: dict[str, float | None] = {}
     for part in ("nested", "test"):
         scores |= {f"{part}_{name}": value for name, value in (summary[part] or {}).items()}
         scores |= {f"{part}_{name}": both[part]["estimate"] for name, both in summary["metrics"].items() if both[part]}

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from prefect import get_run_logger, runtime, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
-from prefect.states import State
+from prefect.client.schemas.objects import State
 
 from ..assessment.estimate import Assessment, Estimate, nested_estimate
 from ..assessment.held_out import score_test_rows
@@ -71,8 +71,9 @@ def read(run: FlowRun, table: Handle[Any], renew_test: bool) -> Handle[Problem]:
     """
     _starting()
     if run.settings.is_named:
-        run.ledger = run.tracker.retry(lambda: latest_ledger(run.tracker, run.name, renew_test))
-    terms = run.ledger.ledger.terms if run.ledger and run.ledger.ledger and not renew_test else None
+        run.earlier_ledger = run.tracker.retry(lambda: latest_ledger(run.tracker, run.name, renew_test))
+    earlier = run.earlier_ledger and run.earlier_ledger.ledger
+    terms = earlier.terms if earlier and not renew_test else None
     if not isinstance(table.value, Plan):
         problem = read_problem(run.settings, table.value, terms)
     elif terms in (None, table.value.problem.terms):
@@ -89,8 +90,8 @@ def split(run: FlowRun, table: Handle[Any], problem: Handle[Problem], renew_test
     """Holds out the test rows, by the ledger for a named run, and fixes the folds."""
     _starting()
     if run.settings.is_named:
-        had_ledger = run.ledger is not None
-        plan, run.ledger = split_by_ledger(run.tracker, run.name, problem.value, run.ledger, renew_test)
+        had_ledger = run.earlier_ledger is not None
+        plan, run.ledger = split_by_ledger(run.tracker, run.name, problem.value, run.earlier_ledger, renew_test)
         for warning in run.tracker.retry(lambda: check_registry(run, had_ledger)):
             get_run_logger().warning("%s", printable(warning))
             warnings.get()(warning)

@@ -62,3 +62,8 @@ def codes(result):
 
 def nested(result):
     return result.to_dict()["nested"]["estimate"]
+
+
+def rows_of(result, part):
+    """The positions of the development or the test rows."""
+    return result.predictions.query("part == @part")["row"].unique()

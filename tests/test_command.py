@@ -57,7 +57,7 @@ def test_mlflow_has_the_run_and_every_trial(used_home):
     assert (run.info.run_id, run.info.status) == (result["run_id"], "FINISHED")
     assert run.data.metrics["nested_estimate"] == result["nested"]["estimate"] and run.data.params["trials"] == "2"
     assert run.data.tags["fitgraph.fingerprint"] == result["fingerprint"] and "version.scikit-learn" in run.data.tags
-    assert run.data.tags["mlflow.note.content"].startswith("**Verdict")
+    assert run.data.tags["mlflow.note.content"].startswith("**Nested")
     logged = {
         file.path for folder in (None, "figures") for file in used_home.client.list_artifacts(run.info.run_id, folder)
     }
@@ -78,10 +78,32 @@ def test_mlflow_has_the_run_and_every_trial(used_home):
     np.testing.assert_allclose([metric.value for metric in path], scored["validation"])
 
 
+def test_mlflow_describes_the_model_its_data_and_its_trials(used_home):
+    (run,), result, client = used_home.runs(NAME), record(used_home), used_home.client
+    assert run.info.run_name == f"t: {result['selected']['family']}"
+    model = client.get_logged_model(run.outputs.model_outputs[0].model_id)
+    scores = {metric.key: (metric.value, metric.dataset_name) for metric in model.metrics}
+    assert scores["nested_estimate"] == (result["nested"]["estimate"], "t")
+    assert model.params["selected_family"] == result["selected"]["family"]
+    columns = json.loads(run.inputs.dataset_inputs[0].dataset.schema)["mlflow_colspec"]
+    assert {"x0": "double", "colour": "string"}.items() <= {c["name"]: c["type"] for c in columns}.items()
+    assert client.get_model_version(NAME, 1).description.startswith("This is the champion: there was none before.")
+
+    trials = used_home.runs(f"{NAME}/trials")
+    assert {trial.data.params["study"] for trial in trials} == {"final", *(f"fold{n}" for n in range(5))}
+    for trial in trials:
+        assert trial.info.end_time - trial.info.start_time == round(1000 * trial.data.metrics["seconds"])
+        assert f"runs/{run.info.run_id}" in trial.data.tags["mlflow.note.content"]
+
+
 def test_prefect_shows_the_method_and_the_summary(used_home):
     tasks = used_home.query("prefect/prefect.db", "select name from task_run order by start_time")
     assert [name.rsplit("-", 1)[0] for name in tasks] == STEPS
     assert used_home.flow_states() == ["COMPLETED"]
+    assert len(set(used_home.query("prefect/prefect.db", "select task_key from task_run"))) == len(STEPS)
+    lines = used_home.query("prefect/prefect.db", "select task_run_id, message from log where name like '%task_runs'")
+    assert len({task for task, message in lines if not message.startswith("Finished in state")}) == len(STEPS)
+    assert {"logistic", "boosting"} <= {message.split(":")[0] for _, message in lines}
     assert "Verdict" in used_home.query("prefect/prefect.db", "select data from artifact")[0]
 
 

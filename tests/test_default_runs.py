@@ -4,7 +4,7 @@ import numpy as np
 import ordinary
 import pandas as pd
 import pytest
-from generated import codes, nested
+from generated import codes, nested, rows_of
 from sklearn.datasets import make_blobs
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import log_loss, root_mean_squared_error
@@ -62,7 +62,7 @@ def test_prices_are_nearly_as_good_as_ridge_on_the_logarithm(rows, spread):
     new, ratios, held = ordinary.prices(20_000, 9, spread), [], []
     for seed in range(3):
         result, inputs = run(frame := ordinary.prices(rows, seed, spread)), new.columns[:-1]
-        trained = frame.iloc[result.plan.development]
+        trained = frame.iloc[rows_of(result, "development")]
         peer = np.exp(RidgeCV().fit(trained[inputs], np.log(trained["y"])).predict(new[inputs]))
         ratios.append(rmse(result, new) / root_mean_squared_error(new["y"], peer))
         held.append(holds(result, rmse(result, new)))
@@ -122,7 +122,7 @@ def test_bike_demand_a_day_ahead_is_held_against_the_same_hour_last_week(dataset
     frame = pd.read_csv(datasets / "tables/bike_sharing_hourly.csv.gz")
     result = run(frame, "cnt", time="dteday", gap="1d", metric="mae", families=["tree"], trials=1)
     record, counts = result.to_dict(), frame.set_index([pd.to_datetime(frame["dteday"]), "hr"])["cnt"]
-    tested = counts.iloc[result.plan.test]
+    tested = counts.iloc[rows_of(result, "test")]
     week_before = counts.reindex([(day - pd.Timedelta(weeks=1), hour) for day, hour in tested.index]).to_numpy()
     assert "week" in record["baseline_is"]
     assert record["baseline"]["test"] == pytest.approx((tested - week_before).abs().mean(), rel=0.03)

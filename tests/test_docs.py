@@ -93,6 +93,7 @@ def test_wide_l1_and_selection_find_the_five_columns_and_l2_alone_does_not():
 
 def test_the_reference_pages_are_complete():
     assert (ROOT / "docs/settings.md").read_text(encoding="utf-8") == GENERATE["settings_page"]()
+    assert GENERATE["KEYWORDS_FILE"].read_text(encoding="utf-8") == GENERATE["keywords_module"]()
     for page, names in (("findings", [*findings.CODES, *advice.CODES]), ("families", FAMILIES)):
         assert [
             name for name in names if f"`{name}`" not in (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")

@@ -9,7 +9,7 @@ from generated import RIDGE, codes, plan_of, select, table
 
 from fitgraph import InputError
 from fitgraph.settings.definition import make_settings
-from fitgraph.shipping.predicting import predict_table
+from fitgraph.shipping.predicting import predict_file
 from fitgraph.tables import statistical
 
 
@@ -73,7 +73,7 @@ def test_a_first_row_with_blanks_and_the_targets_position_in_it_is_data(tmp_path
 def test_a_new_file_with_no_header_may_lack_the_target(clean, tmp_path):
     def predicted(frame):
         frame.to_csv(path, index=False, header=False)
-        return predict_table(model, make_settings({"data": path, "target": ""}))[0]["prediction"]
+        return predict_file(model, make_settings({"data": path, "target": ""}))[0]["prediction"]
 
     frame = clean[["y", "x0", "x1", "x2"]]
     frame.to_csv(path := tmp_path / "t.csv", index=False, header=False)
@@ -222,4 +222,4 @@ def test_no_row_of_a_short_new_file_is_taken_for_a_header(levels, rows, tmp_path
     frame.to_csv(path := tmp_path / "t.csv", index=False, header=False)
     model = select(path, "2", families=RIDGE).model
     path.write_text(rows)
-    assert len(predict_table(model, make_settings({"data": path, "target": ""}))[0]) == 2
+    assert len(predict_file(model, make_settings({"data": path, "target": ""}))[0]) == 2

@@ -1,6 +1,7 @@
 """The package outside its checkout, the model without the package, and the pages in a browser."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from generated import select
 from processes import QUICK, ROOT, answers, free_port, running, wait_until
 
 pytestmark = pytest.mark.servers
+NAME = "it's a name"
 
 
 def install(folder, *arguments):
@@ -112,7 +114,7 @@ def test_the_report_and_the_mlflow_ui_in_a_browser(used_home, home):
     )
     verdict, graph = record["diagnosis"]["verdict"], f"{record['selected']['family']}_lambda"
     expect.set_options(timeout=60_000)
-    with home.start("ui", "--port", port) as ui, sync_playwright() as playwright:
+    with home.start("ui", "--port", port, stdout=subprocess.PIPE, text=True) as ui, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page, asked = browser.new_page(viewport={"width": 1500, "height": 1000}), []
         page.route(
@@ -124,6 +126,7 @@ def test_the_report_and_the_mlflow_ui_in_a_browser(used_home, home):
         assert page.get_by_alt_text(graph).evaluate("image => image.naturalWidth") > 100 and not asked
 
         wait_until(lambda: answers(f"http://127.0.0.1:{port}/health"))
+        address = ui.stdout.readline().split()[-1]
         page.goto(link)
         expect(page.get_by_text(f"[{verdict}]").first).to_be_visible()
         trials = page.get_by_role("link", name="Trials", exact=True).get_attribute("href")
@@ -134,6 +137,38 @@ def test_the_report_and_the_mlflow_ui_in_a_browser(used_home, home):
         expect(page.get_by_text("boosting final/3")).to_be_visible()
         expect(page.get_by_text(f"{record['trials']} matching runs")).to_be_visible()
         page.screenshot(path=home.folder / "trials.png")
+        page.goto(address)
+        expect(page.get_by_text(f"t: {record['selected']['family']}").first).to_be_visible()
+        model = home.runs(NAME)[0].outputs.model_outputs[0].model_id
+        page.goto(link.replace(f"runs/{record['run_id']}", f"models/{model}"))
+        expect(page.get_by_text("nested_estimate")).to_be_visible()
+        expect(page.get_by_role("link", name=NAME).filter(has_text="v1").first).to_be_visible()
+        expect(page.get_by_text("Not registered")).to_have_count(0)
+        page.screenshot(path=home.folder / "model.png")
         ui.terminate()
         ui.wait(30)
         assert not home.processes()
+
+
+def test_prefects_graph_has_edges_in_a_browser(home):
+    from playwright.sync_api import expect, sync_playwright
+
+    (home.folder / "later.yaml").write_text("data: t.csv\ntarget: y\nschedule: {cron: '0 0 29 2 *'}\n")
+    (flow_run,) = home.query("prefect/prefect.db", "select id from flow_run")
+    with home.start("schedule", "later.yaml", stdout=subprocess.PIPE, text=True) as server, sync_playwright() as driver:
+        address = re.search(r"http://[\d.:]+", server.stdout.readline())[0]
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1500, "height": 1100})
+        page.route(lambda url: not url.startswith(address), lambda route: route.abort())
+        page.goto(f"{address}/runs/flow-run/{flow_run}")
+        with page.expect_response(lambda response: "graph-v2" in response.url and response.ok) as drawn:
+            page.locator("input[type=password]").fill((home.path / "prefect/login").read_text().strip())
+            page.keyboard.press("Enter")
+        nodes = dict(drawn.value.json()["nodes"])
+        step = {key: node["label"].rsplit("-", 1)[0] for key, node in nodes.items()}
+        edges = {(step[parent["id"]], step[key]) for key, node in nodes.items() for parent in node["parents"]}
+        assert edges >= {("read", "split"), ("split", "nested search"), ("nested search", "nested estimate")}
+        assert {source for source, _ in edges} == set(step.values()) - {"publish"}
+        expect(page.locator("canvas").first).to_be_visible()
+        expect(page.get_by_text("logistic: inner log loss")).to_be_attached(timeout=60_000)
+        page.screenshot(path=home.folder / "flow.png")

@@ -11,10 +11,12 @@ from generated import RIDGE, codes, table
 from benchmarks.nights import nights
 from fitgraph import InputError
 from fitgraph.api.selection import carry_out
-from fitgraph.assessment.champion import Champion, challenge, disqualified
+from fitgraph.assessment.champion import challenge, disqualified
+from fitgraph.assessment.rivals import Challenger, Champion
 from fitgraph.planning.ledger import Ledger, empty_ledger, renewed
 from fitgraph.planning.plan import make_plan, read_problem
 from fitgraph.planning.problem import hold_out
+from fitgraph.record.summary import summary_of
 from fitgraph.settings.definition import make_settings
 
 WORLD = table(rows=3400).assign(key=np.arange(3400), shop=np.arange(3400) // 4, day=np.arange(3400) // 20)
@@ -86,8 +88,10 @@ def test_changed_terms_are_refused(change):
 def named_run(frame, ledger, **settings):
     problem = problem_of(frame, id="key", **settings)
     split, ledger = (ledger or empty_ledger(problem)).split(problem)
-    result = carry_out(make_plan(problem, split))
-    return result, Champion(result.models.tested, ledger, result.to_dict(), problem.settings.stored())
+    selection = carry_out(make_plan(problem, split))
+    model = selection.models.tested
+    as_champion = Champion(model, ledger, summary_of(selection), problem.settings.stored())
+    return Challenger(model, selection.plan, selection.estimate), as_champion
 
 
 def test_over_thirty_nights_the_champion_follows_merit():
@@ -191,7 +195,7 @@ def test_imperfect_ids_survive_a_reorder_and_edits(keys):
     tested = later.index[ledger.split(problem_of(later, id="key"))[0].scored]
     assert len(tested) > 65 and not tested.isin(split.train).any()
     # A champion is scored on the rows that its ledger does not claim.
-    unclaimed = later.index[~ledger.trained_on(problem_of(later, id="key"))]
+    unclaimed = later.index[~ledger.sides(problem_of(later, id="key")).trained]
     assert len(unclaimed) > 65 and not unclaimed.isin(split.train).any()
 
 

@@ -15,7 +15,7 @@ from fitgraph.model.durations import HOURS_FIRST, seconds_of
 from fitgraph.model.frames import as_frame
 from fitgraph.model.labels import tidy
 from fitgraph.settings.definition import make_settings
-from fitgraph.shipping.predicting import predict_table
+from fitgraph.shipping.predicting import predict_file
 
 
 def moment(seconds):
@@ -59,7 +59,7 @@ def test_durations_and_times_are_seconds_in_training_and_at_prediction(how, tmp_
     expected = model.predict(as_durations)
     np.testing.assert_allclose(model.predict(spelled[:1]), expected[:1])
     np.testing.assert_allclose(
-        predict_table(model, make_settings({"data": path, "target": ""}))[0]["prediction"], expected
+        predict_file(model, make_settings({"data": path, "target": ""}))[0]["prediction"], expected
     )
     if how != "stopwatch":  # nothing tells such a model that 12:30 is minutes
         np.testing.assert_allclose(select(as_durations, families=RIDGE).model.predict(spelled), expected)
@@ -131,7 +131,7 @@ def test_a_new_file_that_is_all_in_another_unit_is_refused(tmp_path):
     frame = table().assign(x=[f"{n % 50 + 1} kg" for n in range(240)])
     frame.assign(x=frame["x"].str.replace("kg", "lb")).to_csv(path := tmp_path / "new.csv", index=False)
     with pytest.raises(InputError, match="'x'"):
-        predict_table(select(frame, families=RIDGE).model, make_settings({"data": path, "target": ""}))
+        predict_file(select(frame, families=RIDGE).model, make_settings({"data": path, "target": ""}))
 
 
 @pytest.mark.parametrize("units", ["-,$", "$,-", "[-],(kg)", "-,%"])

@@ -16,7 +16,7 @@ from fitgraph import InputError
 from fitgraph.core import limits
 from fitgraph.model.numbers import read_numbers
 from fitgraph.settings.definition import make_settings
-from fitgraph.shipping.predicting import predict_table
+from fitgraph.shipping.predicting import predict_file
 
 
 @pytest.fixture(scope="module")
@@ -185,7 +185,7 @@ def test_a_new_file_is_read_by_its_own_spelling(clean, tmp_path):
     (path := tmp_path / "new.csv").write_text(
         text(clean.rename(columns=str.upper), sep=";", decimal=",", date_format="%d.%m.%Y")
     )
-    predictions, _ = predict_table(model, make_settings({"data": path, "target": ""}))
+    predictions, _ = predict_file(model, make_settings({"data": path, "target": ""}))
     np.testing.assert_allclose(predictions["prediction"], model.predict(clean))
 
 
@@ -237,7 +237,7 @@ def test_a_batch_that_leaves_its_spelling_open_takes_the_training_tables(tmp_pat
     model = select(path, families={"ridge": {"degree": 1, "lambda": 0}}).model
     path.write_text("a\tb\n12.000\tx\n3.400\tx\n")
     np.testing.assert_allclose(
-        predict_table(model, make_settings({"data": path, "target": ""}))[0]["prediction"], [12_000, 3400]
+        predict_file(model, make_settings({"data": path, "target": ""}))[0]["prediction"], [12_000, 3400]
     )
 
 

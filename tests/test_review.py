@@ -51,7 +51,11 @@ def test_graphs_cover_the_whole_range_even_where_the_search_did_not():
 @pytest.mark.parametrize("name", TROUBLES)
 def test_the_verdict_names_a_known_trouble_and_the_advice_helps(name):
     right, helped = np.array([diagnosed(name, seed) for seed in range(3)], dtype=float).T
-    assert right.sum() >= 2 and (helped == 0).sum() <= 1
+    assert right.sum() >= 2
+    if TROUBLES[name][0] in ("high_bias", "high_variance"):
+        assert (helped == 1).sum() >= 2  # NaN stands for no advice that can be followed
+    else:
+        assert (helped == 0).sum() <= 1
 
 
 def test_advice_is_ready_to_paste_and_says_what_will_not_help():

@@ -140,7 +140,9 @@ def test_time_refits_on_all_rows_and_shows_the_last_value():
     frame["y"] = np.arange(300).repeat(2) * 0.5 + (frame["shop"] == "b") * 100.25
     result = select(frame, time="day", gap="1w", families=RIDGE)
     record = result.to_dict()
-    assert record["refit"] == "all" and result.model is not result.models.tested
+    assert record["refit"] == "all"
+    tested = select(frame, time="day", gap="1w", families=RIDGE, refit="development")
+    assert not np.array_equal(result.model.predict(frame), tested.model.predict(frame))
     assert record["last_value"]["test"] == pytest.approx(8 * 0.5)
     assert codes(result)["rows_between"].startswith("14 ")
 
@@ -190,7 +192,7 @@ def test_the_gap_precedes_the_users_own_validation_rows():
 def test_the_baseline_does_not_fall_below_chance_when_a_class_is_taken_out():
     frame = table(rows=100).assign(g=np.arange(100) % 10, y=np.arange(100) % 2)
     result = select(frame, families=["knn"], group="g", fold_column="g", test_size=0, metric="accuracy")
-    assert result.to_dict()["baseline"]["nested"] == 0.5 and not result.estimate.has_signal
+    assert result.to_dict()["baseline"]["nested"] == 0.5 and not result.to_dict()["beats_baseline"]
 
 
 def test_auc_on_a_few_positives_shows_no_false_signal():
@@ -198,7 +200,7 @@ def test_auc_on_a_few_positives_shows_no_false_signal():
     results = [select(frame, metric="roc_auc", families={"logistic": {"degree": 1, "lambda": 1}}) for frame in frames]
     intervals = [result.to_dict()["nested"] for result in results]
     assert np.mean([interval["low"] <= 0.5 <= interval["high"] for interval in intervals]) >= 0.85
-    assert np.mean([result.estimate.has_signal for result in results]) <= 0.125
+    assert np.mean([result.to_dict()["beats_baseline"] for result in results]) <= 0.125
     with pytest.raises(InputError, match="use log_loss"):
         plan_of(table().assign(y=np.arange(240) < 1), metric="roc_auc")
 

@@ -6,7 +6,7 @@ import numpy as np
 import ordinary
 import pandas as pd
 import pytest
-from generated import codes, nested, select, table
+from generated import codes, nested, rows_of, select, table
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.linear_model import Ridge
@@ -117,7 +117,7 @@ def test_the_baseline_is_the_best_naive_forecast(days, gap):
     frame = ordinary.hourly_demand(days, days)
     result = select(frame, time="hour", gap=gap, metric="mae", families={"ridge": {"degree": 1}})
     record = result.to_dict()
-    assert record["baseline"]["test"] == pytest.approx(frame["y"].diff(168).abs()[result.plan.test].mean())
+    assert record["baseline"]["test"] == pytest.approx(frame["y"].diff(168).abs()[rows_of(result, "test")].mean())
     assert record["baseline"]["nested"] < 0.2 * record["last_value"]["nested"]
     assert "last known week, which the model does not beat" in repr(result)
 
@@ -162,9 +162,9 @@ def test_importance_and_the_learning_curve_are_those_of_the_average():
     frame["y"] = 2 * frame["m0"] + 2 * frame["m1"] * frame["m2"] + frame.pop("m5")
     families = {"ridge": {"degree": 1, "features": 1}, "knn": {"neighbors": 3}}
     result = select(frame, families=families, average=True, diagnose=True)
-    record, curve = result.to_dict(), result.diagnosis.curves[0]
-    assert record["selected"]["family"] == curve.family == "average"
-    assert curve.validation[-1] == pytest.approx(record["inner_best"])
+    record, curve = result.to_dict(), result.figures.chart("learning_curves").table.query("family == 'average'")
+    assert record["selected"]["family"] == "average"
+    assert curve["validation"].iloc[-1] == pytest.approx(record["inner_best"])
     assert set(list(record["diagnosis"]["importance"])[:3]) == {"m0", "m1", "m2"}
 
 

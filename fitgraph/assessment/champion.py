@@ -1,5 +1,7 @@
 """Whether a run's model should replace the champion."""
 
+import numpy as np
+
 from ..core.errors import InputError, listing
 from ..core.findings import is_grave
 from ..core.words import number
@@ -27,11 +29,12 @@ def challenge(challenger: Challenger, champion: Champion) -> tuple[bool, str]:
         if champion.ledger.settings["target"] != problem.settings.target.strip().casefold():
             raise InputError("the champion predicts another target")
         ledger = champion.ledger.knowing(problem)
-        fair = test[~ledger.trained_on(problem)[test]]
+        sides = ledger.sides(problem)
+        fair = test[~sides.trained[test]]
         if len(fair) < FEW:
             raise InputError(f"only {len(fair)} test row(s) are new to both models")
         ours, theirs = challenger.predictions(fair), champion.predictions(challenger.plan, fair)
-        refuse_a_damaged_table(challenger, champion, ledger, fair)
+        refuse_a_damaged_table(challenger, champion, ledger, np.flatnonzero(sides.tested), fair)
     except ValueError as error:
         return False, f"there is no fair comparison ({str(error).rstrip('.')}); fitgraph promote overrides that"
 

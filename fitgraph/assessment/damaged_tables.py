@@ -17,13 +17,17 @@ _SAME_SCORE = 0.05  # the champion's loss on its own test rows moves less, unles
 _OTHER_SCALE = 2.0  # a column's spread changes by less than this factor, and its median by fewer spreads
 
 
-def refuse_a_damaged_table(challenger: Challenger, champion: Champion, ledger: Ledger, fair: Array) -> None:
-    """A broken export spoils the test rows too, and there a model that learned the damage beats a sound one."""
+def refuse_a_damaged_table(
+    challenger: Challenger, champion: Champion, ledger: Ledger, own_rows: Array, fair: Array
+) -> None:
+    """A broken export spoils the test rows too, and there a model that learned the damage beats a sound one.
+
+    `own_rows` are the champion's test rows, and `fair` the test rows that neither model trained on.
+    """
     plan, summary = challenger.plan, champion.summary
     rows, rows_before = len(plan.development) + len(plan.test), sum(summary["rows"].values())
     if rows < _ROWS_KEPT * rows_before:
         raise InputError(f"the table has shrunk from {rows_before:,} rows to {rows:,}")
-    own_rows = np.flatnonzero(ledger.tested_on(plan.problem))
     if summary["test"] and _ROWS_KEPT <= len(own_rows) / summary["rows"]["test"] <= 1 / _ROWS_KEPT:
         _refuse_rewritten_rows(challenger, champion, own_rows)
         _refuse_spoiled_new_rows(challenger, champion, own_rows, fair)

@@ -74,3 +74,17 @@ def first_seen(values: Array) -> Array:
 def spaced(count: int, most: int) -> Array:
     """Up to `most` positions, evenly spread over `count`."""
     return np.arange(count) if count <= most else np.arange(most) * count // most
+
+
+def crossed(first: Array, second: Array) -> Array:
+    """A number for each pair of codes, with a gap between one value of `first` and the next."""
+    return np.asarray(first.astype(np.int64) * (int(second.max()) + 2) + second)
+
+
+def distinct_rows(x: Array) -> tuple[Array, Array]:
+    """The first of each distinct row, and each row's place among those.
+
+    Rows are told apart along one direction of no meaning, which is far quicker than comparing them whole.
+    """
+    _, first, place = np.unique(x @ np.cos(np.arange(x.shape[1])), return_index=True, return_inverse=True)
+    return first, place

@@ -1,4 +1,4 @@
-"""More training rows from the ones that there are. Predictions rows never pass through here."""
+"""More training rows from the ones that there are. Scored rows never pass through here."""
 
 import inspect
 from collections.abc import Callable

@@ -55,7 +55,10 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
     def predict_table(self, X: Any) -> pd.DataFrame:
         """`prediction`, and `probability_<label>` for each class."""
-        raw = self.raw(self._inputs(X))
+        return self.table_of(self._inputs(X))
+
+    def table_of(self, inputs: Inputs) -> pd.DataFrame:
+        raw = self.raw(inputs)
         return pd.DataFrame({"prediction": self.answers(raw), **self.probability_columns(raw)})
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

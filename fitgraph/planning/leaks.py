@@ -25,6 +25,8 @@ _STEADY_CLASS = 0.5  # where a class changes more seldom than this over time, ye
 _BY_TWO_BANDS = 0.9  # even a small band at one end leaves less
 _LEAST_DIFFERING_PAIRS = 15  # that chance alone would give; with fewer, only a one-sided leak can be told from luck
 _CODE_VALUES = 40  # a number with fewer values is read as a code
+_CLASSES_PER_SUBJECT = 1.5  # on average; with fewer, the class belongs to the subject rather than to the row
+_LEAST_OF_A_CLASS = 20  # rows in the sample
 _COMMON_WORD = 0.02  # of the rows
 
 
@@ -35,6 +37,9 @@ class _Columns:
     values: Array
     sources: Array
     are_codes: bool
+
+
+_Measured = tuple[_Columns, Array, Array]  # with what `_unexplained` gives for them
 
 
 def find_leaks(
@@ -70,7 +75,7 @@ def _independent(data: Dataset, rows: Array, units: Array) -> Array:
     if not data.classes or len(pd.unique(units[rows])) == len(rows):
         return rows
     firsts = rows[~pd.Series(units[rows] * data.classes + data.y[rows]).duplicated().to_numpy()]
-    return firsts if len(firsts) < 1.5 * len(pd.unique(units[rows])) else rows
+    return firsts if len(firsts) < _CLASSES_PER_SUBJECT * len(pd.unique(units[rows])) else rows
 
 
 def _balanced(data: Dataset, rows: Array) -> Array:
@@ -78,7 +83,7 @@ def _balanced(data: Dataset, rows: Array) -> Array:
     if not data.classes or len(rows) <= _ROWS:
         return np.asarray(rows[spaced(len(rows), _ROWS)])
     by_class = (rows[data.y[rows] == label] for label in range(data.classes))
-    return np.concatenate([own[spaced(len(own), max(_ROWS // data.classes, 20))] for own in by_class])
+    return np.concatenate([own[spaced(len(own), max(_ROWS // data.classes, _LEAST_OF_A_CLASS))] for own in by_class])
 
 
 def _ranks(y: Array, among: Array) -> Array:
@@ -111,30 +116,56 @@ def _any_two_differ(y: Array, classes: int) -> float:
 
 def _single_leaks(data: Dataset, rows: Array, units: Array, usual: float, is_open: Array) -> Array:
     """True for each open column that gives the target away by itself."""
-    leaks, y = np.zeros(len(is_open), dtype=bool), data.y[rows]
-    separating, far_apart = leaks.copy(), leaks.copy()
-    events = _events(data, y)
-    for columns in _as_numbers(data, rows, is_open):
+    y, kinds = data.y[rows], list(_as_numbers(data, rows, is_open))
+    measured = []
+    for columns in kinds:
         unexplained, is_code = _unexplained(columns, y, data.classes, units[rows])
-        unexplained /= max(usual, 1e-300)
-        if data.classes:
-            leaks[columns.sources[is_code & (unexplained < _BY_CODE)]] = True
-            separating[columns.sources[~is_code & (unexplained < _BY_MEASUREMENT)]] = True
-            far_apart[columns.sources[~is_code & (unexplained < _FAR_APART)]] = True
-            for column in np.flatnonzero(~is_code & (unexplained < _BY_MEASUREMENT)):
-                leaks[columns.sources[column]] |= is_cut(columns.values[:, column], y)
-        else:
-            leaks[columns.sources[unexplained < _OF_A_QUANTITY]] = True
-            for column in np.flatnonzero(is_code & (unexplained < _BY_TWO_BANDS)):
-                leaks[columns.sources[column]] |= is_band(columns.values[:, column], y)
-        # In a series that seldom changes, yesterday's state is as one-sided as any leak.
-        if events is None or usual <= _BY_CODE:
-            continue
+        measured.append((columns, unexplained / max(usual, 1e-300), is_code))
+    leaks = _one_sided_leaks(data, kinds, y, usual)
+    if data.classes:
+        leaks |= _leaks_of_classes(measured, y, leaks)
+    else:
+        leaks |= _leaks_of_a_quantity(measured, y)
+    return np.isin(np.arange(len(is_open)), list(leaks))
+
+
+def _leaks_of_classes(measured: list[_Measured], y: Array, found: set[int]) -> set[int]:
+    """The table's columns that tell the class, besides those `found` already."""
+    leaks: set[int] = set()
+    separating: set[int] = set()
+    far_apart: set[int] = set()
+    for columns, unexplained, is_code in measured:
+        leaks.update(columns.sources[is_code & (unexplained < _BY_CODE)])
+        far_apart.update(columns.sources[~is_code & (unexplained < _FAR_APART)])
+        for column in np.flatnonzero(~is_code & (unexplained < _BY_MEASUREMENT)):
+            separating.add(columns.sources[column])
+            if is_cut(columns.values[:, column], y):
+                leaks.add(columns.sources[column])
+    stands_alone = len(far_apart - leaks - found) == 1
+    return leaks | separating if stands_alone else leaks
+
+
+def _leaks_of_a_quantity(measured: list[_Measured], y: Array) -> set[int]:
+    leaks: set[int] = set()
+    for columns, unexplained, is_code in measured:
+        leaks.update(columns.sources[unexplained < _OF_A_QUANTITY])
+        suspects = np.flatnonzero(is_code & (unexplained < _BY_TWO_BANDS))
+        leaks.update(columns.sources[column] for column in suspects if is_band(columns.values[:, column], y))
+    return leaks
+
+
+def _one_sided_leaks(data: Dataset, kinds: list[_Columns], y: Array, usual: float) -> set[int]:
+    # In a series that seldom changes, yesterday's state is as one-sided as any leak.
+    if (events := _events(data, y)) is None or usual <= _BY_CODE:
+        return set()
+    leaks, may_be_copy = set(), data.classes == 2 and usual > _STEADY_CLASS
+    for columns in kinds:
         for column in _with_a_common_value(columns.values):
-            values, may_be_copy = columns.values[:, column], data.classes == 2 and usual > _STEADY_CLASS
-            leaks[columns.sources[column]] |= is_one_sided(values, columns.are_codes, events, max(data.classes, 2))
-            leaks[columns.sources[column]] |= may_be_copy and is_copy_with_slips(values, y)
-    return np.asarray(leaks | (separating & ((far_apart & ~leaks).sum() == 1)))
+            values = columns.values[:, column]
+            is_copy = may_be_copy and is_copy_with_slips(values, y)
+            if is_copy or is_one_sided(values, columns.are_codes, events, max(data.classes, 2)):
+                leaks.add(columns.sources[column])
+    return leaks
 
 
 def _events(data: Dataset, y: Array) -> Array | None:

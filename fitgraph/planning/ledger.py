@@ -31,6 +31,15 @@ _LOST_TEST_ROWS = 0.1  # as a share of them, from which it is a finding
 
 
 @dataclass(frozen=True)
+class Sides:
+    """What a ledger knows of each row of a table."""
+
+    trained: Array  # it is a development row, or a copy of one
+    tested: Array
+    known: Array
+
+
+@dataclass(frozen=True)
 class Ledger:
     settings: dict[str, Any]  # those that may not change
     columns: list[list[Any]]  # name, kind and spelling of the columns by which a row is known
@@ -143,17 +152,15 @@ class Ledger:
         in_doubt = np.isin(keys, self.keys[unclaimed]) & ~np.isin(details, self.details)
         return np.asarray(np.append(~self.is_test, False)[entries] | in_doubt)
 
-    def trained_on(self, problem: Problem) -> Array:
-        """True for each row that is, or is a copy of, a development row of this ledger."""
+    def sides(self, problem: Problem) -> Sides:
         keys, details = self._hashes(problem)
-        trained = self._was_trained(keys, details, self._entries(keys, details))
+        entries = self._entries(keys, details)
+        trained = self._was_trained(keys, details, entries)
         if self.trained_until is not None and problem.timeline:
-            return np.asarray(trained | (problem.timeline.times <= self.trained_until))
-        return np.isin(problem.stratifier.units, problem.stratifier.units[trained])
-
-    def tested_on(self, problem: Problem) -> Array:
-        """True for each row that is a test row of this ledger."""
-        return np.asarray(np.append(self.is_test, False)[self._entries(*self._hashes(problem))])
+            trained = trained | (problem.timeline.times <= self.trained_until)
+        else:
+            trained = np.isin(problem.stratifier.units, problem.stratifier.units[trained])
+        return Sides(trained, np.append(self.is_test, False)[entries], np.isin(keys, self.keys))
 
     def split(self, problem: Problem, draw: int = 0) -> tuple[Split, "Ledger"]:
         """The run's split, and the ledger with this run's rows entered."""
@@ -190,14 +197,15 @@ class Ledger:
         if problem.timeline:
             return []
         ledger = self.knowing(problem)
-        was_test = ledger.tested_on(problem)
-        if (lost := (was_test & ledger.trained_on(problem)).sum()) > _LOST_TEST_ROWS * was_test.sum():
+        sides = ledger.sides(problem)
+        was_test = sides.tested
+        if (lost := (was_test & sides.trained).sum()) > _LOST_TEST_ROWS * was_test.sum():
             message = (
                 f"{lost:,} of the ledger's {was_test.sum():,} test rows are copies or near-copies of its development "
                 "rows, and are not used. Draw new ones with --renew-test."
             )
             return [Finding("test_rows_lost", message)]
-        known = np.isin(ledger._hashes(problem)[0], ledger.keys).sum()
+        known = sides.known.sum()
         if 2 * known >= min(len(self.keys), len(problem.data)):
             return []
         message = (

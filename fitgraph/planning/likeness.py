@@ -110,3 +110,8 @@ def count_pairs(codes: Array) -> int:
 def could_name_subjects(codes: Array, least: int = LEAST_SUBJECTS) -> bool:
     counts = np.unique(codes, return_counts=True)[1]
     return bool((counts > 1).sum() >= least and counts.max() <= max(_LARGEST_SUBJECT, 2 / least) * len(codes))
+
+
+def are_alike(inputs: Array, target: float) -> bool:
+    """Whether rows with this likeness look like one subject's: in their target, or in most of their inputs."""
+    return target > NEARLY_CONSTANT or bool(len(inputs) and np.mean(inputs > ALIKE) >= 0.5)

@@ -5,7 +5,7 @@ Such rows chain the whole class together, so no split can keep them apart from t
 
 import numpy as np
 
-from ..core.arrays import Array, spaced
+from ..core.arrays import Array, distinct_rows, spaced
 from ..core.errors import InputError
 from ..splits.near_copies import measured_columns
 from ..tables.dataset import Dataset
@@ -13,7 +13,7 @@ from ..tables.dataset import Dataset
 _LEAST_ROWS, _ASKED_ROWS, _ROWS, _NEIGHBOURS, _CLASSES = 20, 60, 20_000, 16, 20
 # The angle within which two directions count as one line is set so that a pair does this seldom by chance.
 _SIGNIFICANCE, _WIDEST_ANGLE = 1e-4, 0.015
-_LEAST_SHARE = 0.2
+_LEAST_SHARE, _TIMES_ANOTHER_CLASS = 0.2, 10  # of a class's rows that lie on lines, and beside the class with fewest
 _FILLED_UP = 0.08  # of the largest class; nobody oversamples to less
 
 
@@ -31,7 +31,7 @@ def refuse_oversampling(data: Dataset, rows: Array) -> None:
         if len(own) >= _LEAST_ROWS
     }
     # On a grid, or with coarse rounding, the rows of every class lie on lines.
-    least = max(_LEAST_SHARE, 10 * min(shares.values(), default=0))
+    least = max(_LEAST_SHARE, _TIMES_ANOTHER_CLASS * min(shares.values(), default=0))
     largest = max(map(len, by_class.values()))
     shares = {label: share for label, share in shares.items() if len(by_class[label]) >= _FILLED_UP * largest}
     if (most := max(shares.values(), default=0)) >= least:
@@ -48,7 +48,7 @@ def refuse_oversampling(data: Dataset, rows: Array) -> None:
 def _share_on_lines(x: Array) -> float:
     """The share of rows that are in line with two of their nearest neighbours."""
     x = x[~np.isnan(x).any(axis=1)]
-    x = x[np.unique(x @ np.cos(np.arange(x.shape[1])), return_index=True)[1]]
+    x = x[distinct_rows(x)[0]]
     if len(x) < _LEAST_ROWS:
         return 0.0
     x = (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-300)

@@ -14,20 +14,22 @@ from ..tables.dataset import Dataset, Source
 from . import dependence
 from .fingerprints import find_fingerprints
 from .likeness import (
-    ALIKE,
     CONSTANT,
     LEAST_NAMED_SUBJECTS,
     LEAST_SUBJECTS,
     NEARLY_CONSTANT,
     Sample,
     Subjects,
+    are_alike,
     could_name_subjects,
 )
 
 _ROWS = 20_000
 _SERIAL_NUMBER = re.compile(r"[A-Za-z]+[-_ ]?\d{3,}")
 _VISITS = 20  # the most rows that a subject is expected to have, where nothing else says that it is one
-_LEAST_SHARED_ERROR = 0.1
+_LEAST_SHARED_ERROR = 0.1  # of the errors' variance; less would hardly flatter a score
+_MOST_SUBJECTS = 0.75  # for each row; with more, a key only has a few repeats
+_GRADES = 10
 
 
 def possible_subjects(source: Source, data: Dataset, development: Array) -> list[Subjects]:
@@ -36,7 +38,7 @@ def possible_subjects(source: Source, data: Dataset, development: Array) -> list
     sample = Sample(data, random.choice(development, min(len(development), _ROWS), replace=False))
     keyed = [*_identifiers(source, data), *_categories(source, sample)]
     # An identifier that only a few rows repeat must not hide the subjects of all the others.
-    main = [one for one in keyed if one.count <= 0.75 * len(data)]
+    main = [one for one in keyed if one.count <= _MOST_SUBJECTS * len(data)]
     main.sort(key=lambda one: (not one.are_people, one.count))
     unnamed = [] if any(one.certain for one in main) else [*_prefixes(source, data), *find_fingerprints(source, sample)]
     ranked = [*main, *unnamed, *(one for one in keyed if one not in main)]
@@ -105,7 +107,7 @@ def _categories(source: Source, sample: Sample) -> Iterator[Subjects]:
             continue
         levels = data.schema.columns[data.schema.names.index(name)].levels
         # A few words under "member" are its grades. A few numbers are its members.
-        is_named = names.is_subject(name) and (len(levels) > 10 or any(map(str.isdigit, "".join(levels))))
+        is_named = names.is_subject(name) and (len(levels) > _GRADES or any(map(str.isdigit, "".join(levels))))
         are_serial = names.is_unit(name) or all(map(_SERIAL_NUMBER.fullmatch, filter(None, levels)))
         if len(levels) < (least := LEAST_NAMED_SUBJECTS if is_named or are_serial else LEAST_SUBJECTS):
             continue
@@ -121,7 +123,7 @@ def _names_the_row(sample: Sample, column: int, codes: Array) -> bool:
     inputs, target = measured
     if names.is_shared(sample.names[column]) or names.is_calendar(sample.names[column]):
         return len(inputs) >= 3 and bool(np.mean(inputs > NEARLY_CONSTANT) >= 0.75)
-    if target > NEARLY_CONSTANT or (len(inputs) and np.mean(inputs > ALIKE) >= 0.5):
+    if are_alike(inputs, target):
         return True
     sizes = np.unique(sample.values(column, np.arange(len(sample.data))), return_counts=True)[1]
     is_planned = sizes.min() == sizes.max()

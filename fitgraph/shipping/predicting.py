@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,49 +9,56 @@ import pandas as pd
 from ..core.errors import InputError, listing
 from ..core.findings import Finding
 from ..model.columns import as_keys
+from ..model.estimator import Model
 from ..model.frames import match_columns
+from ..model.schema import Column
 from ..settings.definition import Settings
-from ..tables.kinds import ColumnReader
+from ..tables.kinds import ColumnReader, Reading
 from ..tables.read import Table, is_part_of_data, read_table
 from ..tables.spreadsheet import guard_findings, write_csv
 
 _WRITERS = (".csv", ".tsv", ".parquet", ".jsonl")
 
 
-def predict_table(model: Any, settings: Settings) -> tuple[pd.DataFrame, list[Finding]]:
+def predict_file(model: Model, settings: Settings) -> tuple[pd.DataFrame, list[Finding]]:
     """A row for each row of the data, in its order."""
     schema, id_column = model.schema_, model.recipe["id"]
-    keys = [id_column] if id_column else []
-    table = read_table(settings, schema.names, keys=keys)
-    is_numbered = all(map(str.isdecimal, model.recipe["offered"]))
-    if is_numbered and table.separator and not match_columns(schema.names, table.frame.columns):
-        # A few rows of words do not show that the first is no header.
-        table = read_table(settings.model_copy(update={"header": settings.header or False}), schema.names, keys=keys)
-    if not table.has_header:
-        table = _by_position(table, model.recipe["offered"])
+    table = _read(model, settings)
     found = match_columns([*schema.names, *filter(None, [id_column])], table.frame.columns)
     if missing := [name for name in schema.names if name not in found]:
         raise InputError(f"The model needs {listing(missing)}, which {table.source} lacks.")
-
-    findings, values, reader = list(table.findings), [], ColumnReader(table, settings)
-    for column in schema.columns:
-        if column.kind in ("category", "text"):
-            values.append(column.read(table.frame[found[column.name]]))
-            if column.kind == "category" and (unseen := np.count_nonzero(values[-1] < 0)):
-                findings.append(
-                    Finding("unseen_levels", f"{unseen:,} row(s) have a {column.name!r} that is new to the model.")
-                )
-            continue
-        reading = reader.read(found[column.name], column.kind, known=column)
-        if reading.findings and np.isnan(reading.values).all():
-            raise InputError(f"Column {column.name!r} of {table.source} holds no {column.kind} at all.")
-        findings += reading.findings
-        values.append(reading.values)
-    raw = model.raw(schema.assemble(values, [table.frame[found[name]] for name in schema.names]))
-    predictions = pd.DataFrame({"prediction": model.answers(raw), **model.probability_columns(raw)})
+    reader = ColumnReader(table, settings)
+    readings = [_reading(reader, found[column.name], column) for column in schema.columns]
+    cells = [table.frame[found[name]] for name in schema.names]
+    # Not model.table_of, which the copy of the code in an earlier release's model lacks.
+    predictions = Model.table_of(model, schema.assemble([reading.values for reading in readings], cells))
     if id_column in found:
         predictions.insert(0, id_column, as_keys(table.frame[found[id_column]]), allow_duplicates=True)
-    return predictions, findings
+    return predictions, [*table.findings, *(finding for reading in readings for finding in reading.findings)]
+
+
+def _read(model: Model, settings: Settings) -> Table:
+    names, offered = model.schema_.names, model.recipe["offered"]
+    keys = list(filter(None, [model.recipe["id"]]))
+    table = read_table(settings, names, keys=keys)
+    if all(map(str.isdecimal, offered)) and table.separator and not match_columns(names, table.frame.columns):
+        # A few rows of words do not show that the first is no header.
+        table = read_table(settings.model_copy(update={"header": settings.header or False}), names, keys=keys)
+    return table if table.has_header else _by_position(table, offered)
+
+
+def _reading(reader: ColumnReader, name: str, column: Column) -> Reading:
+    """Numbers and dates are read as this file spells them, and the rest as the model knows it."""
+    if column.kind in ("category", "text"):
+        reading = Reading(column, column.read(reader.table.frame[name]))
+        if column.kind == "category" and (unseen := np.count_nonzero(reading.values < 0)):
+            message = f"{unseen:,} row(s) have a {column.name!r} that is new to the model."
+            return replace(reading, findings=[Finding("unseen_levels", message)])
+        return reading
+    reading = reader.read(name, column.kind, known=column)
+    if reading.findings and np.isnan(reading.values).all():
+        raise InputError(f"Column {column.name!r} of {reader.table.source} holds no {column.kind} at all.")
+    return reading
 
 
 def _by_position(table: Table, offered: list[str]) -> Table:

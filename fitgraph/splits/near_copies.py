@@ -12,7 +12,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import NearestNeighbors
 
-from ..core.arrays import Array, spaced
+from ..core.arrays import Array, distinct_rows, spaced
 from ..tables.dataset import Dataset
 from .runs import find_runs
 
@@ -20,7 +20,7 @@ _NEIGHBOURS = 24  # so a cluster of more rows is not seen
 _LEAST_ROWS, _GLANCED_ROWS, _ASKED_ROWS, _SLAB_ROWS = 60, 500, 200, 5000
 _MEASURED_VALUES, _COLUMNS = 20, 200
 _TREE_COLUMNS, _BRUTE_FORCE_ROWS = 8, 30_000
-_SIGNIFICANCE, _LINKING_CHANCE = 1e-3, 0.05
+_SIGNIFICANCE, _LINKING_P_VALUE = 1e-3, 0.05
 # The largest ratios of distances: for the same row but for rounding, and for rows of one subject.
 _ROUNDED, _CLUSTERED = 0.02, 0.85
 # The least shares of rows that must have such a jump. By chance about one in a thousand does.
@@ -92,7 +92,7 @@ def _distinct_points(data: Dataset, rows: Array, columns: Array) -> tuple[Array,
     glance = data.inputs.numbers[np.ix_(spaced(len(data), 10 * _GLANCED_ROWS), columns)]
     x = (data.inputs.numbers[np.ix_(rows, columns)] - np.nanmean(glance, axis=0)) / np.nanstd(glance, axis=0)
     x = np.nan_to_num(x)
-    _, first, place = np.unique(x @ np.cos(np.arange(len(columns))), return_index=True, return_inverse=True)
+    first, place = distinct_rows(x)
     return x[first], first, place
 
 
@@ -139,7 +139,7 @@ def _linked(data: Dataset, columns: Array, reaches: Array, largest_ratio: float)
     points, _, place = _distinct_points(data, np.arange(len(data)), columns)
     jumps = _jumps(points, np.arange(len(points)))
     usual, furthest = np.median(reaches), 1.5 * np.quantile(reaches, 0.95)
-    is_tied = (jumps.p_value < _LINKING_CHANCE) & (jumps.ratio < largest_ratio) & (jumps.reach <= furthest)
+    is_tied = (jumps.p_value < _LINKING_P_VALUE) & (jumps.ratio < largest_ratio) & (jumps.reach <= furthest)
     are_mates = is_tied[:, None] & (np.arange(_NEIGHBOURS) < jumps.mates[:, None])
     # Where the table is crowded there is no jump to see, and being as close as near-copies are must do.
     are_mates |= jumps.distances <= _CROWDED * usual
