@@ -33,11 +33,12 @@ def save_mlflow_model(model: Model, folder: Path) -> None:
     describe(folder, "data/model.pkl")
 
 
-def log_model(tracker: Tracker, run: Any, folder: Path, params: dict[str, str]) -> str:
+def log_model(tracker: Tracker, run: Any, folder: Path, params: dict[str, str], description: str) -> str:
     """Returns the logged model's id."""
     client, experiment, run_id = tracker.client, run.info.experiment_id, run.info.run_id
     found = client.search_logged_models([experiment], f"source_run_id = '{run_id}'")
-    model = found[0] if found else client.create_logged_model(experiment, "model", run_id, params=as_params(params))
+    tags = {"mlflow.note.content": description}
+    model = found[0] if found else client.create_logged_model(experiment, "model", run_id, tags, as_params(params))
     client.log_model_artifacts(model.model_id, str(folder))
     client.finalize_logged_model(model.model_id, "READY")
     if not getattr(client.get_run(run_id).outputs, "model_outputs", None):

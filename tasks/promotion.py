@@ -12,8 +12,6 @@ from .registry import ALIAS, PINNED, STANDING, crown, find_version, mark_as_regi
 from .run import Run
 from .tracker import Tracker, command
 
-_DESCRIPTION_LENGTH = 3000  # MLflow takes 5,000 characters, and the version's standing comes first
-
 
 def check_registry(run: Run, had_ledger: bool) -> list[str]:
     """Warnings. Before the search, so that a refused name or a lost champion is no late surprise."""
@@ -76,7 +74,7 @@ def _create_version(run: Run, summary: dict[str, Any], challenger: Challenger | 
         tags["fitgraph.members"] = ", ".join(member["family"] for member in choice["members"])
     # Not models:/ID, which an embedded store would look up in whatever store is the global one.
     source = client.get_logged_model(model_id).artifact_location
-    description = model_markdown(summary)[:_DESCRIPTION_LENGTH]
+    description = model_markdown(summary)
     return client.create_model_version(run.name, source, run.id, tags, description=description, model_id=model_id)
 
 

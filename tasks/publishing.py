@@ -18,7 +18,7 @@ from ..record.record import Record
 from ..record.storage import write_summary
 from ..report.figures import Figures
 from ..report.files import write_files, write_page
-from ..report.summary import summary_markdown
+from ..report.summary import model_markdown, summary_markdown
 from ..settings.definition import make_settings
 from .champions import add_selection
 from .models import log_model, save_mlflow_model
@@ -64,7 +64,8 @@ def publish_record(
         logged = shutil.copytree(files / "model", temporary / "model")
         if run.ledger and challenger:
             add_selection(challenger, files, logged)
-        model_id = tracker.retry(lambda: log_model(tracker, run.mlflow, logged, choice_params(record.summary)))
+        params, description = choice_params(record.summary), model_markdown(record.summary)
+        model_id = tracker.retry(lambda: log_model(tracker, run.mlflow, logged, params, description))
         if run.settings.is_named:
             decision = tracker.retry(partial(register, run, record.summary, challenger, model_id))
             record = record.with_champion(decision)

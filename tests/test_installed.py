@@ -156,7 +156,7 @@ def test_prefects_graph_has_edges_in_a_browser(home):
     (home.folder / "later.yaml").write_text("data: t.csv\ntarget: y\nschedule: {cron: '0 0 29 2 *'}\n")
     (flow_run,) = home.query("prefect/prefect.db", "select id from flow_run")
     with home.start("schedule", "later.yaml", stdout=subprocess.PIPE, text=True) as server, sync_playwright() as driver:
-        address = re.search(r"http://[\d.:]+", server.stdout.readline())[0]
+        address = re.search(r"http://[\d.]+:\d+", server.stdout.readline())[0]
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1500, "height": 1100})
         page.route(lambda url: not url.startswith(address), lambda route: route.abort())

@@ -12,7 +12,7 @@ PUBLISHED = """
 import doctest, json, sys
 import fitgraph, pandas as pd
 frame = pd.read_csv("t.csv")
-frame["y"] += 3 * (frame["x0002"] > 0.5)
+frame["y"] += 3 * (frame["x2"] > 0.5)
 families = {"ridge": {"degree": 2}, "tree": {"depth": [1, 2, 3], "lambda": [0, 0.01, 0.1], "min_leaf": 5}}
 result = fitgraph.select(frame, "y", families=families, average=True, diagnose=False, name="n", label="= my try")
 assert "mlflow" not in sys.modules

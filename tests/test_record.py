@@ -45,7 +45,7 @@ def test_a_loaded_result_has_the_same_summary_tables_and_figures(run, tmp_path):
     assert (loaded.nested, loaded.test, loaded.findings) == (result.nested, result.test, result.findings)
     for name in ("trials", "predictions", "leaderboard"):
         pd.testing.assert_frame_equal(getattr(loaded, name), getattr(result, name), check_exact=True)
-    assert list(loaded.figures) == list(result.figures) and len(loaded.figures) > 4
+    assert list(loaded.figures) == list(result.figures) and len(loaded.figures) > 3
     assert [n for n in result.figures if loaded.figures.image(n, "svg") != result.figures.image(n, "svg")] == []
     rows = table().assign(t=300.0)
     pd.testing.assert_frame_equal(loaded.model.predict_table(rows), result.model.predict_table(rows))

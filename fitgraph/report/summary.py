@@ -13,6 +13,7 @@ from ..scoring.metrics import METRICS
 
 Entry = Mapping[str, Any]  # what result.json holds, or a part of it
 
+_DESCRIPTION_LENGTH = 3000  # MLflow takes 5,000 characters, and a version's standing comes first
 _LEADING = {"test_worn": "Warning", "leak": "Left out", "group_found": "Question", "time_found": "Question"}
 
 
@@ -152,11 +153,11 @@ def summary_markdown(summary: Entry) -> str:
 
 
 def model_markdown(summary: Entry) -> str:
-    """What a registered version is, and how good."""
+    """What a logged or registered model is, and how good."""
     lines = [line for line in _score_lines(summary) if line[0] in ("Metric", "Nested", "Test")]
     lines.append(("Model", choice_text(summary["selected"])))
     lines += [(f"{one['share']:.0%}", choice_text(one)) for one in summary["selected"].get("members", [])]
-    return _markdown(lines)
+    return _markdown(lines)[:_DESCRIPTION_LENGTH]
 
 
 def _markdown(lines: list[tuple[str, str]]) -> str:

@@ -49,8 +49,11 @@ def write_csv(frame: pd.DataFrame, path: Path, separator: str = ",") -> None:
 
 def read_written_csv(path: Path, text: Iterable[str] = ()) -> pd.DataFrame:
     """What `write_csv` wrote, without its guards. The columns in `text` are not read as numbers."""
-    kinds = dict.fromkeys(text, "str")
-    frame = pd.read_csv(path, dtype=kinds, keep_default_na=False, na_values=[""], float_precision="round_trip")
+    kinds = dict.fromkeys(text, pa.string())
+    cells = csv.ConvertOptions(column_types=kinds, null_values=[""], strings_can_be_null=True)
+    frame = csv.read_csv(
+        path, parse_options=csv.ParseOptions(newlines_in_values=True), convert_options=cells
+    ).to_pandas()
     for name in frame.select_dtypes("str"):
         bare = frame[name].str.removeprefix("'")
         frame[name] = bare.where(_needs_guard(bare), frame[name])
