@@ -31,7 +31,7 @@ def publish(result: "Result") -> dict[str, Any]:
     """Logs a result, its trials and its model to MLflow, as `fitgraph run` does.
 
     The store is `MLFLOW_TRACKING_URI`, or else fitgraph's own. Publishing the same result again adds nothing.
-    With the setting `name`, the model is registered but not promoted, as its rows were not split by the ledger.
+    With the setting `name`, the model is registered but not promoted, as it comes without the name's ledger.
 
     Parameters
     ----------

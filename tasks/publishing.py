@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from ..model.estimator import Model
 from ..record.destination import install
 from ..record.record import Record
 from ..record.storage import write_summary
+from ..record.summary import upgraded
 from ..report.figures import Figures
 from ..report.files import write_files, write_page
 from ..report.summary import model_markdown, summary_markdown
@@ -26,6 +27,7 @@ from .promotion import register
 from .run import Run
 from .run_details import choice_params, log_details
 from .scratch import scratch
+from .tracker import Tracker
 from .trial_runs import log_trials
 
 _WORN_LOOKS = 20
@@ -38,13 +40,30 @@ class Published:
 
 
 def publish_finished(record: Record, model: Model) -> dict[str, Any]:
-    """For a result that was made outside the flow. The same one always gets the same MLflow run."""
-    token = hashlib.sha256(json.dumps([record.summary, record.settings]).encode()).hexdigest()[:32]
+    """For a result that was made outside the flow. One that this store has already is left as it is."""
+    anonymous = record.with_run("", 1, []).summary
+    token = hashlib.sha256(json.dumps([anonymous, record.settings], sort_keys=True).encode()).hexdigest()[:32]
     run = Run(make_settings(record.settings), token)
+    if summary := run.tracker.retry(lambda: _published_before(run, record.summary["run_id"])):
+        return summary
     with run.tracked():
         run.open({"fitgraph.fingerprint": record.summary["fingerprint"]})
         run.count_look(record.held_out)
         return publish_record(run, record, model).summary
+
+
+def _published_before(run: Run, run_id: str | None) -> dict[str, Any] | None:
+    tracker = run.tracker
+    for found in (tracker.find_run(run_id), *tracker.runs([run.experiment], {"fitgraph.token": run.token})):
+        if found and (found.info.status, found.info.lifecycle_stage) == ("FINISHED", "active"):
+            with scratch() as folder:
+                stored = tracker.download(found.info.artifact_uri, "result.json", folder).read_bytes()
+            return _with_link(tracker, found, upgraded(json.loads(stored)))
+    return None
+
+
+def _with_link(tracker: Tracker, run: Any, summary: Mapping[str, Any]) -> dict[str, Any]:
+    return {**summary, "link": tracker.link(f"experiments/{run.info.experiment_id}/runs/{run.info.run_id}")}
 
 
 def publish_record(
@@ -74,7 +93,7 @@ def publish_record(
                 install(files, out, run.settings.data)
     note = summary_markdown(record.summary) + "  \n" + _links(run, trials, model_id)
     tracker.retry(lambda: log_details(run, record, model_id, note))
-    return Published(record.summary | {"link": tracker.link(f"experiments/{run.experiment}/runs/{run.id}")}, note)
+    return Published(_with_link(tracker, run.mlflow, record.summary), note)
 
 
 def wear(run: Run) -> list[Finding]:

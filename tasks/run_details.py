@@ -23,7 +23,9 @@ def log_details(run: Run, record: Record, model_id: str, note: str) -> None:
         "dataset_name": dataset.name,
         "dataset_digest": dataset.digest,
     }
-    tracker.log(run.mlflow, _scores(summary), **of_the_model)
+    # A model takes a score only once, and a resumed run may come here again.
+    scored = {metric.key for metric in tracker.client.get_logged_model(model_id).metrics or []}
+    tracker.log(run.mlflow, {name: v for name, v in _scores(summary).items() if name not in scored}, **of_the_model)
 
     params = _as_text(record.settings | {"task": summary["task"], "metric": summary["metric"]}) | choice_params(summary)
     logged = tracker.client.get_run(run.id).data.params  # parameters cannot be changed

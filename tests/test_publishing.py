@@ -16,8 +16,10 @@ frame["y"] += 3 * (frame["x2"] > 0.5)
 families = {"ridge": {"degree": 2}, "tree": {"depth": [1, 2, 3], "lambda": [0, 0.01, 0.1], "min_leaf": 5}}
 result = fitgraph.select(frame, "y", families=families, average=True, diagnose=False, name="n", label="= my try")
 assert "mlflow" not in sys.modules
-first, again = fitgraph.publish(result), fitgraph.publish(result)
-assert first == again and "prefect" not in sys.modules
+first = fitgraph.publish(result)
+assert fitgraph.publish(fitgraph.select(frame, "y", families=["knn"], diagnose=False))["test"]["looks"] == 2
+assert fitgraph.publish(result) == fitgraph.publish(fitgraph.load(result.save("saved"))) == first
+assert "prefect" not in sys.modules
 doctest.run_docstring_examples(fitgraph.publish, {})
 print(json.dumps(first))
 """
@@ -53,6 +55,8 @@ def test_a_description_stays_true_when_the_champion_moves(home):
 
     for _ in range(2):
         home.run("t.csv", "--target", "y", "--name", "n", *QUICK)
+    assert home.python("import fitgraph; fitgraph.publish(fitgraph.load('out'))").returncode == 0
+    assert len(home.runs("n")) == 2  # the command's folder is in MLflow already
     first, second = descriptions()
     assert first.startswith("This is the champion") and "not significantly better" in second
     home.client.update_model_version("n", "2", second + "\n\nChecked by hand.")

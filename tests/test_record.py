@@ -11,7 +11,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from generated import LOGISTIC, RIDGE, messy, select, table
+from generated import LOGISTIC, RIDGE, codes, messy, select, table
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import fitgraph
 from fitgraph import InputError
@@ -49,6 +52,28 @@ def test_a_loaded_result_has_the_same_summary_tables_and_figures(run, tmp_path):
     assert [n for n in result.figures if loaded.figures.image(n, "svg") != result.figures.image(n, "svg")] == []
     rows = table().assign(t=300.0)
     pd.testing.assert_frame_equal(loaded.model.predict_table(rows), result.model.predict_table(rows))
+
+
+def test_dates_as_classes_are_saved_and_loaded(tmp_path):
+    frame = table("binary").assign(y=lambda frame: pd.to_datetime(frame["y"], unit="D"))
+    result = select(frame, task="binary", families=LOGISTIC)
+    pd.testing.assert_frame_equal(fitgraph.load(result.save(tmp_path)).predictions, result.predictions)
+
+
+def test_an_estimator_that_refuses_the_pictures_grid_costs_only_that_picture():
+    frame = table().assign(a=np.arange(240) % 4)[["a", "y"]]
+    result = select(
+        frame, families={"own": {"estimator": make_pipeline(OneHotEncoder(), Ridge()), "ridge__alpha": [1, 9]}}
+    )
+    assert "unknown categories" in codes(result)["skipped"] and "fit" not in result.figures
+
+
+def test_a_commands_folder_is_saved_again_with_its_mlflow_model(used_home, tmp_path):
+    folder = shutil.copytree(used_home.folder / "out", tmp_path / "out")
+    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    pickle.loads(pickle.dumps(fitgraph.load(folder))).save(folder)
+    assert folder / "model/MLmodel" in before
+    assert [path.name for path, content in before.items() if path.read_bytes() != content] == []
 
 
 def test_a_pickled_result_holds_no_copy_of_the_table():
@@ -92,7 +117,7 @@ def test_a_damaged_folder_is_named_and_a_lost_model_leaves_the_rest(tmp_path):
     shutil.rmtree(tmp_path / "model")
     loaded = fitgraph.load(tmp_path)
     assert loaded.nested == result.nested
-    with pytest.raises(InputError, match="no fitgraph model"):
+    with pytest.raises(InputError, match="had no model"):
         loaded.model.predict(messy())
     (tmp_path / "fitgraph-record/predictions.parquet").write_text("cut short")
     with pytest.raises(InputError, match="damaged"):

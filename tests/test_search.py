@@ -12,7 +12,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, TargetEncoder
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -193,6 +193,11 @@ def test_an_estimator_always_gets_named_columns_and_raw_ones_if_it_asks():
     assert prepared.index[0] == "x0" and sum("colour" in name for name in prepared.index) > 1
     assert all(kind.kind == "f" for kind in prepared)
     assert raw.index.tolist() == ["x0", "colour"] and raw["colour"].kind == "O"
+
+
+def test_a_target_encoder_of_the_users_own_is_seeded():
+    families = {"mine": {"estimator": make_pipeline(TargetEncoder(), Ridge())}}
+    assert len({nested(select(messy()[["colour", "y"]], families=families)) for _ in range(2)}) == 1
 
 
 def test_a_bare_estimator_gets_prepared_columns_and_probabilities():

@@ -223,6 +223,23 @@ select_model({sys.argv[2]: sys.argv[1], "query": "select * from sales", "target"
 """
 
 
+def test_a_scheduled_run_waits_for_its_database_and_a_typed_one_does_not(home, postgres):
+    server = sqlalchemy.create_engine(postgres, poolclass=sqlalchemy.NullPool, isolation_level="AUTOCOMMIT")
+    late = postgres.removesuffix("postgres") + "late"
+    assert "Cannot query" in home.python(FROM_PYTHON, late, "data").stderr
+    with server.connect() as connection:
+        connection.exec_driver_sql("create database early")
+    early = sqlalchemy.create_engine(server.url.set(database="early"), poolclass=sqlalchemy.NullPool)
+    table().to_sql("sales", early, index=False)
+    scheduled = home.env | {"PREFECT__RUNTIME__DEPLOYMENT__ID": "nightly"}
+    with running([sys.executable, "-c", FROM_PYTHON, late, "data"], env=scheduled, cwd=home.folder) as process:
+        wait_until(lambda: home.query("prefect/prefect.db", "select id from log where message like '%Retry 1/3%'"))
+        with server.connect() as connection:
+            connection.exec_driver_sql("alter database early rename to late")
+        assert process.wait(200) == 0
+    assert [run.info.status for run in home.runs("query-y")] == ["FAILED", "FINISHED"]
+
+
 def test_a_password_reaches_no_file_log_or_page(home, postgres):
     table().to_sql("sales", sqlalchemy.create_engine(postgres, poolclass=sqlalchemy.NullPool), index=False)
     query = ["--target", "y", *QUICK, "--out", "out", "--query"]

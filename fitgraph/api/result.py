@@ -2,7 +2,7 @@
 
 import os
 from copy import deepcopy
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -15,10 +15,10 @@ from ..model.estimator import Model
 from ..record.destination import check_destination, install
 from ..record.frames import trials_frame
 from ..record.record import Record
-from ..record.storage import read_record
+from ..record.storage import read_record, write_summary
 from ..report.summary import summary_text
 from ..scoring.intervals import Interval
-from ..shipping.saved_model import load_model, save_pickled_model
+from ..shipping.saved_model import ModelFiles, load_model, save_pickled_model
 
 if TYPE_CHECKING:
     from ..report.figures import Figures
@@ -53,15 +53,27 @@ class Result:
     >>> figure = result.figures["ridge_lambda"]
     """
 
-    def __init__(self, record: Record, model: Model | InputError) -> None:
+    def __init__(self, record: Record, model: Model | ModelFiles) -> None:
         self._record, self._model = record, model
 
-    @property
+    @cached_property
     def model(self) -> Model:
         """A scikit-learn estimator that takes raw rows and returns your own labels."""
-        if isinstance(self._model, InputError):
-            raise self._model
-        return self._model
+        if not isinstance(self._model, ModelFiles):
+            return self._model
+        if not self._model.files:
+            raise InputError("The folder that this result was loaded from had no model.")
+        with TemporaryDirectory(prefix="fitgraph-") as temporary:
+            write_summary(self._record, Path(temporary))  # it says which Python made a model of format 1
+            self._save_model(Path(temporary, "model"))
+            model: Model = load_model(Path(temporary, "model"), with_todays_code=True)
+        return model
+
+    def _save_model(self, folder: Path) -> None:
+        if isinstance(self._model, ModelFiles):
+            self._model.write(folder)
+        else:
+            save_pickled_model(self._model, folder)
 
     @property
     def nested(self) -> Interval | None:
@@ -118,7 +130,7 @@ class Result:
         folder, data = Path(folder).expanduser(), self._record.settings.get("data")
         check_destination(folder, data)
         with TemporaryDirectory(prefix="fitgraph-") as temporary:
-            write_files(self._record, self.figures, partial(save_pickled_model, self.model), Path(temporary))
+            write_files(self._record, self.figures, self._save_model, Path(temporary))
             install(Path(temporary), folder, data)
         return folder
 
@@ -135,7 +147,7 @@ class Result:
 
 
 def load(folder: str | os.PathLike[str]) -> Result:
-    """Opens a finished run again. Its model is a pickle, which can run code, so load only what you trust.
+    """Opens a finished run again.
 
     Parameters
     ----------
@@ -145,7 +157,8 @@ def load(folder: str | os.PathLike[str]) -> Result:
     Returns
     -------
     Result
-        With the same summary, tables and figures. If the model cannot be loaded, only `model` raises.
+        With the same summary, tables and figures. Its `model` is unpickled when you first use it, which can
+        run code, so use only one that you trust.
 
     Examples
     --------
@@ -155,8 +168,4 @@ def load(folder: str | os.PathLike[str]) -> Result:
     ['ridge']
     """
     folder = Path(folder).expanduser()
-    record = read_record(folder)
-    try:
-        return Result(record, load_model(folder / "model", with_todays_code=True))
-    except InputError as error:
-        return Result(record, error)
+    return Result(read_record(folder), ModelFiles.read(folder / "model"))

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array, spaced
+from ..core.errors import describe_failure
+from ..core.findings import Finding
 from ..core.words import number, settings_text
 from ..fitting.schedule import without_evaluation
-from ..fitting.workspace import Job, OutOfTime
+from ..fitting.workspace import NOT_ITS_FAULT, Job, OutOfTime
 from ..model.decision import Decision
 from ..model.schema import Inputs
 from ..search.choice import Pick
@@ -33,22 +35,30 @@ class Picture:
     y: Array
 
 
-def take_pictures(experimenter: Experimenter, graphs: dict[str, Graphs]) -> dict[str, Picture]:
+def take_pictures(experimenter: Experimenter, graphs: dict[str, Graphs]) -> tuple[dict[str, Picture], list[Finding]]:
     """By figure name; none for any other table."""
     columns, chosen = experimenter.session.plan.data.schema.columns, experimenter.chosen.family
     if len(columns) not in _STEPS or any(column.kind != "number" for column in columns):
-        return {}
-    pictures = {}
-    try:
-        if curves := graphs[chosen].curves:
-            picks = _along_complexity(experimenter.chosen, curves[0])
-            pictures["fit"] = _picture(experimenter, f"{chosen}: from simple to complex", picks)
-        if len(graphs) > 1:
-            title = "The best model of each leading family"
-            pictures["fit_by_family"] = _picture(experimenter, title, _by_family(experimenter))
-    except OutOfTime:
-        experimenter.skipped.append("the pictures of the fit")
-    return pictures
+        return {}, []
+    wanted = {}
+    if curves := graphs[chosen].curves:
+        wanted["fit"] = f"{chosen}: from simple to complex", _along_complexity(experimenter.chosen, curves[0])
+    if len(graphs) > 1:
+        wanted["fit_by_family"] = "The best model of each leading family", _by_family(experimenter)
+    pictures, findings = {}, []
+    for name, (title, picks) in wanted.items():
+        try:
+            pictures[name] = _picture(experimenter, title, picks)
+        except OutOfTime:
+            experimenter.skipped.append("the pictures of the fit")
+        except NOT_ITS_FAULT:
+            raise
+        except Exception as error:  # the user's estimator may refuse values that the table does not have
+            cause = describe_failure(error)[:120]
+            findings.append(
+                Finding("skipped", f"The figure {name!r} is left out, as a model failed on its grid ({cause}).")
+            )
+    return pictures, findings
 
 
 def _along_complexity(best: Pick, curve: Curve) -> dict[str, Pick]:

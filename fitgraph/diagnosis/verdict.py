@@ -47,8 +47,8 @@ def diagnose(session: Session, searched: Searched, estimate: Estimate) -> Diagno
     diagnosis = _experiments(experimenter, estimate) if plan.settings.diagnose else Diagnosis()
     sweeps = sweep_families(experimenter)
     graphs = {family: fitting_graphs(own, plan.settings.rule) for family, own in sweeps.items()}
-    pictures = take_pictures(experimenter, graphs)
-    findings = find_drift(plan.problem, estimate)
+    pictures, findings = take_pictures(experimenter, graphs)
+    findings += find_drift(plan.problem, estimate)
     if experimenter.skipped:
         message = f"The time limit left too little time for {', '.join(dict.fromkeys(experimenter.skipped))}."
         findings.append(Finding("skipped", message))

@@ -17,6 +17,7 @@ from ..core.arrays import Array, one_hot, sigmoid, smoothed, softmax
 from .base import Family, Grid, Parameter, Params, Path, Shape, Training, Walk
 
 _AWKWARD = re.compile(r'[][<>{}":,]')  # LightGBM or XGBoost refuses these in a column's name
+_UNSET = (None, "deprecated")  # scikit-learn's TargetEncoder has the second, and then shuffles without a seed
 _LOGARITHMIC = {"C", "alpha", "gamma", "lambda", "learning_rate", "learning_rate_init"}
 
 
@@ -61,7 +62,7 @@ class UserEstimator(Family):
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
         # Values may be estimators too, which fits that run side by side must not share.
         estimator = clone(self.estimator).set_params(**clone(dict(params), safe=False))
-        unseeded = [k for k, v in estimator.get_params().items() if k.endswith("random_state") and v is None]
+        unseeded = [k for k, v in estimator.get_params().items() if k.endswith("random_state") and v in _UNSET]
         estimator.set_params(**dict.fromkeys(unseeded, data.seed))
         if self.takes_frame:
             model = Fitted(estimator, None, data.classes)
@@ -69,7 +70,10 @@ class UserEstimator(Family):
             names = _acceptable(np.take(data.column_names(), data.table_order).tolist())
             model = Fitted(estimator, data.table_order, data.classes, names)
         weights = {} if data.weights is None else {str(self._weight_keyword()): data.weights}
-        estimator.fit(model.arrange(data.x), data.y, **weights)
+        try:
+            estimator.fit(model.arrange(data.x), data.y, **weights)
+        except pd.errors.InvalidIndexError:
+            raise TypeError("it indexes its DataFrame as an array; call np.asarray(X) first") from None
         return Walk(iter([(model, None)]), data.evaluated)
 
 

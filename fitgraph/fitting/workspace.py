@@ -14,6 +14,7 @@ import psutil
 from cachetools import LRUCache
 
 from ..core.arrays import Array, mean
+from ..core.errors import InputError, ServiceError
 from ..families.base import Path, Training, Walk
 from ..families.spaces.modifiers import Matrix, modifiers_in
 from ..families.spaces.space import Candidate
@@ -34,6 +35,10 @@ class OutOfTime(Exception):
 
 class Stopped(CancelledError):
     """The run is being stopped, so whatever is unfinished says nothing about its candidate."""
+
+
+# Any other error in a fit is the candidate's own.
+NOT_ITS_FAULT = (OutOfTime, CancelledError, ServiceError, InputError, MemoryError, OSError)
 
 
 @dataclass(frozen=True)

@@ -139,7 +139,7 @@ def _confusion(scored: Predictions, labels: Array) -> Chart:
     weighted = np.bincount(cells, scored.truth.shares * rows, len(labels) ** 2)
     counts = np.rint(weighted).astype(int).reshape(len(labels), -1)
     table = pd.DataFrame(counts, columns=[f"predicted {label}" for label in labels])
-    table.insert(0, "actual", labels)
+    table.insert(0, "actual", as_json(labels))
     return Chart("confusion", table)
 
 

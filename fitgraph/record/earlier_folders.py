@@ -59,8 +59,10 @@ def _trials(path: Path, metric: Metric) -> list[TrialRecord]:
 def _predictions(path: Path, classes: list[Any] | None) -> pd.DataFrame:
     labelled = ["actual", "prediction"] if classes else []
     table = read_written_csv(path, text=["id", *labelled]).astype({"fold": "Int64"})
+    labels = {str(label): label for label in classes or ()}
     for name in labelled:
-        table[name] = table[name].map({str(label): label for label in classes or ()})
+        if table[name].dropna().isin(labels).all():  # format 1 spelled dates in two ways
+            table[name] = table[name].map(labels)
     if table["id"].isna().all():
         table["id"] = None
     elif table["id"].dropna().str.fullmatch(_WHOLE_NUMBER).all():

@@ -104,7 +104,7 @@ def summary_of(selection: Selection) -> dict[str, Any]:
 def upgraded(record: Mapping[str, Any]) -> Mapping[str, Any]:
     """A stored record in today's format. What format 1 did not hold is None."""
     refuse_newer(record["format"], FORMAT, "The result")
-    record = {"model_holds": None, **record}
+    record = {**record, "model_holds": record.get("model_holds")}
     if record["format"] == FORMAT:
         return record
     # Format 1 kept a leak among the inputs.

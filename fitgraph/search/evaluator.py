@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -14,15 +14,16 @@ from typing import Any, Protocol
 from cachetools import LRUCache
 
 from ..core.arrays import Array
-from ..core.errors import InputError, ServiceError
+from ..core.errors import describe_failure
 from ..families.spaces.space import Candidate
 from ..fitting.runners import Runner
 from ..fitting.schedule import Part, TrainingSet
-from ..fitting.workspace import Job, OutOfTime, Predicted, Workspace
+from ..fitting.workspace import NOT_ITS_FAULT, Job, OutOfTime, Predicted, Workspace
 from .trial import Trial, Validator
 
 _RECENT_BYTES = 150 * 2**20
 _SLOW_SECONDS = 1.0  # a fit that takes longer gets a checkpoint of its own
+_CAUSE_LENGTH = 320
 _QUEUED_FITS = 2  # for each worker
 _OVERLAPPED_CELLS = 10**8  # held by the open fits of one candidate
 
@@ -111,10 +112,10 @@ class Evaluator:
                 for key, wait in waits.items():
                     try:
                         predicted = wait()
-                    except (OutOfTime, CancelledError, ServiceError, InputError, MemoryError, OSError):
+                    except NOT_ITS_FAULT:
                         raise
                     except Exception as error:
-                        errors[key] = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+                        errors[key] = describe_failure(error)[:_CAUSE_LENGTH]
                     else:
                         fitted[key], seconds[key] = predicted.predictions, seconds.get(key, 0) + predicted.seconds
             except OutOfTime:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Hashable, Mapping
+from datetime import date, timedelta
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -276,6 +277,8 @@ def as_json(value: Any) -> Any:
         return [as_json(item) for item in value]
     if value is None or isinstance(value, str | int | float):
         return value
+    if isinstance(value, date | timedelta):
+        return str(value)
     if hasattr(value, "__qualname__"):
         return f"{value.__module__}:{value.__qualname__}"
     return " ".join(repr(value).split())

@@ -7,6 +7,7 @@ import pickletools
 import re
 import shutil
 import sys
+from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import packages_distributions, version
 from io import BytesIO
@@ -132,6 +133,23 @@ def load_model(folder: Path, with_todays_code: bool = False) -> Any:
     finally:
         sys.path.remove(code)
         sys.dont_write_bytecode = writes
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    """A model's folder, held as it was stored. None of its code runs until it is loaded."""
+
+    files: dict[str, bytes]
+
+    @classmethod
+    def read(cls, folder: Path) -> "ModelFiles":
+        paths = (path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+        return cls({path.relative_to(folder).as_posix(): path.read_bytes() for path in paths})
+
+    def write(self, folder: Path) -> None:
+        for name, content in self.files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
 
 
 def _load(folder: Path, with_todays_code: bool) -> Any:
