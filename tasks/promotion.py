@@ -63,7 +63,7 @@ def _create_version(run: Run, summary: dict[str, Any], challenger: Challenger | 
         tags = version_tags(challenger, run.ledger.run_id)
     else:
         promoted, tags = False, {}
-        why = "it was published without the name's ledger, so there is no fair comparison; fitgraph promote overrides that"
+        why = "it came without the name's ledger, so there is no fair comparison; fitgraph promote overrides that"
     tags |= {
         "fitgraph.family": choice["family"],
         "fitgraph.fingerprint": summary["fingerprint"],

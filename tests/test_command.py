@@ -169,6 +169,7 @@ def test_telemetry_is_off_unless_turned_on(tmp_path, chosen, expected):
     assert subprocess.check_output([sys.executable, "-P", "-c", code], env=env, text=True).strip() == expected
 
 
+@pytest.mark.servers
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_run_leaves_nothing_running(home, number):
     table(rows=4000).to_csv(home.folder / "t.csv", index=False)
@@ -190,6 +191,7 @@ def test_an_unreachable_mlflow_is_reported(tmp_path):
     assert "cannot be reached" in line and "hunter2" not in line and not home.processes()
 
 
+@pytest.mark.servers
 def test_a_query_runs_and_a_failed_run_leaves_the_earlier_folder(home):
     with sqlite3.connect(home.folder / "shop.db") as database:
         table().to_sql("sales", database, index=False)
