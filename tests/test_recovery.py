@@ -103,6 +103,8 @@ def test_a_schedule_that_is_shut_down_in_order_resumes_its_run(home, number):
         home.start("schedule", "n.yaml", stdout=file, stderr=file, start_new_session=True) as process,
     ):
         wait_until((home.folder / "fitting").exists)
+        gave_way = home.flow_states().count("CANCELLED")
+        wait_until(lambda: home.flow_states().count("CANCELLED") > gave_way)  # so that it is not the latest run
         if number == signal.SIGINT:  # as a terminal sends it
             os.killpg(process.pid, number)
         for member in home.processes() if number == signal.SIGTERM else []:  # as systemd does
