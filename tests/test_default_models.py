@@ -22,6 +22,7 @@ NETWORK = {"width": 32, "layers": 2, "epochs": [30], "lambda": 0.01, "learning_r
 SPACES = {
     "boosting": BOOSTING | {"leaf_model": "linear", "categories": "sets", "smoothing": 10, "row_share": 0.7},
     "mlp": NETWORK | {"scale": "rank", "weights": "averaged", "column_penalty": 0.1, "batch": 50},
+    "kernel_ridge": {"bandwidth": 1, "lambda": 0.1, "column_weights": "learned", "centres": 50, "scale": "rank"},
     "knn": {"neighbors": 5, "scale": "rank"},
     "svm": {"gamma": 0.1, "lambda": 1, "scale": "rank"},
 }

@@ -27,6 +27,7 @@ SPACES = {
     "tree": {"depth": [1, 3, 6], "min_leaf": 8, "lambda": [0, 0.005, 0.03]},
     "knn": {"neighbors": [1, 5, 15]},
     "svm": {"kernel": ["rbf", "linear"], "gamma": 0.1, "lambda": [0.3, 3]},
+    "kernel_ridge": {"bandwidth": [0.5, 2], "lambda": [0.01, 1]},
     "forest": {"min_leaf": 3, "trees": [3, 11]},
     "boosting": {"rounds": [5, 30], "leaves": [3, 6], "lambda": 2},
     "mlp": {"width": 8, "layers": [1, 2], "epochs": [3, 12], "lambda": 0.01},
@@ -39,6 +40,7 @@ CASES = [
     if (family.regression if task == "regression" else family.classification)
 ]
 WITH_PEER = [case for case in CASES if case.values[0] != "torch_mlp"]
+WITH_TWIN = [case for case in WITH_PEER if case.values[0] != "kernel_ridge"]  # test_kernel_ridge.py has its peers
 # Smoothed or calibrated probabilities differ from scikit-learn's on purpose, so these compare labels.
 BY_LABELS = ("tree", "knn", "svm", "forest")
 TOLERANCE = {"tree": 0.02, "forest": 0.02, "svm": 1e-3, "mlp": 1e-4, "logistic": 1e-4, "knn": 1e-12}
@@ -106,7 +108,7 @@ def test_every_family_is_covered():
     assert set(SPACES) == set(FAMILIES)
 
 
-@pytest.mark.parametrize(("family", "task"), WITH_PEER)
+@pytest.mark.parametrize(("family", "task"), WITH_TWIN)
 def test_each_path_point_is_a_plain_fit(family, task):
     frame = table(task, 600, 3).assign(side=["train"] * 300 + ["validation"] * 300)
     metric = "rmse" if task == "regression" else "accuracy" if family in BY_LABELS else "log_loss"

@@ -119,8 +119,8 @@ def nested_estimate(session: Session, searched: Searched) -> Estimate:
     def score(choices: list[Choice]) -> Predictions:
         waits = [[(pick, start(pick, place)) for pick in choice.picks] for place, choice in enumerate(choices)]
         predictions = [
-            np.sum([pick.share * calibrate(wait(), pick.calibration, scorer.classes) for pick, wait in picks], axis=0)
-            for picks in waits
+            choice.combine((calibrate(wait(), pick.calibration, scorer.classes) for pick, wait in own), scorer.classes)
+            for choice, own in zip(choices, waits)
         ]
         answers = [choice.decision.answer(own, scorer.classes) for choice, own in zip(choices, predictions)]
         return Predictions(splits, np.concatenate(predictions), np.concatenate(answers), truth)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..families.spaces.space import Candidate, Space
+from ..model.decision import calibrate
 from ..scoring.metrics import Measured
-from ..search.choice import Choice, Pick, measure_best
+from ..search.choice import Choice, Pick
 from ..search.evaluator import Order
 from ..search.nested import Searched
 from ..search.session import Session
@@ -103,14 +104,16 @@ class Experimenter:
         ]
 
 
-def measure_average(validator: Validator, picks: list[Pick], trials: list[Trial]) -> Measured:
-    """The picks' average, with each member at the best point of its trial."""
-    if len(trials) == 1:
-        return measure_best(validator, trials[0])
-    averaged = np.tensordot([pick.share for pick in picks], np.array([trial.predictions for trial in trials]), 1)
-    return validator.scorer.measure(
-        averaged, validator.scorer.tune(averaged[None], validator.truth).at(0), validator.truth
-    )
+def measure_choice(validator: Validator, choice: Choice, trials: list[Trial]) -> Measured:
+    """With each member at the best point of its trial."""
+    scorer = validator.scorer
+    members = [
+        calibrate(trial.predictions, pick.temperature, scorer.classes)
+        for pick, trial in zip(choice.picks, trials)
+        if trial.predictions is not None
+    ]
+    combined = choice.combine(members, scorer.classes)
+    return scorer.measure(combined, scorer.tune(combined[None], validator.truth).at(0), validator.truth)
 
 
 def up_to_point(candidate: Candidate, pick: Pick) -> Candidate:

@@ -39,7 +39,7 @@ def importance(experimenter: Experimenter) -> dict[str, float]:
         if experimenter.is_out_of_time:
             raise OutOfTime
         version = _shuffle(data.schema, inputs, shuffled, order)
-        predictions = np.sum([pick.share * one.predict(version) for pick, one in zip(choice.picks, members)], axis=0)
+        predictions = choice.combine((member.predict(version) for member in members), scorer.classes)
         return float(scorer.loss(scorer.measure(predictions, choice.decision, truth).value))
 
     try:

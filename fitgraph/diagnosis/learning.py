@@ -11,7 +11,7 @@ from ..scoring.intervals import Gain, Interval, standard_error
 from ..search.choice import Choice
 from ..search.trial import Trial, Validator
 from ..splits.schemes import Split
-from .experimenter import Experimenter, measure_average
+from .experimenter import Experimenter, measure_choice
 
 _SHARES = (1 / 8, 1 / 4, 1 / 2)  # of the rows: three doublings up to all of them
 _PORTIONS = round(1 / min(_SHARES))
@@ -97,7 +97,7 @@ def _smaller(experimenter: Experimenter, validator: Validator) -> list[Validator
 
 def _curve(choice: Choice, sized: list[tuple[Validator, list[Trial]]]) -> LearningCurve:
     validator, picks = sized[-1][0], choice.picks
-    measured = [measure_average(validator, picks, trials) for _, trials in sized]
+    measured = [measure_choice(validator, choice, trials) for _, trials in sized]
     return LearningCurve(
         choice.family,
         [round(np.mean([len(split.train) for split in size.study.splits])) for size, _ in sized],

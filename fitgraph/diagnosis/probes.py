@@ -12,7 +12,7 @@ from ..families.spaces.requests import LINK, Request
 from ..families.spaces.space import Candidate, Space
 from ..scoring.intervals import Gain
 from ..search.choice import measure_best
-from .experimenter import Experimenter, measure_average
+from .experimenter import Experimenter, measure_choice
 from .sweeps import graphed
 
 _PROBES = "the probes of other settings"
@@ -54,7 +54,7 @@ def run_probes(experimenter: Experimenter) -> list[Probe]:
     members = list(filter(None, experimenter.rerun(picks, [validator], _PROBES)[0])) if ideas else []
     if len(members) < len(picks):
         return []
-    shipped, reference = measure_average(validator, picks, members), members[0]
+    shipped, reference = measure_choice(validator, experimenter.shipped, members), members[0]
     baseline = best_baseline(validator.problem, validator.study.splits, validator.truth).scored
     best: dict[tuple[str | None, bool], Probe] = {}
     for idea, trial in zip(ideas, experimenter.run([(idea.candidate, [validator]) for idea in ideas], _PROBES)):

@@ -15,6 +15,8 @@ from ..model.response import Period
 Params = Mapping[str, Any]
 Grid = Mapping[str, Sequence[Any]]
 
+_MANY_CLASSES = 16
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -63,6 +65,11 @@ class Shape:
     @property
     def outputs(self) -> int:
         return self.classes if self.classes > 2 else 1
+
+    @property
+    def has_many_classes(self) -> bool:
+        """So many that a family whose cost grows with them would take the whole budget."""
+        return self.classes >= _MANY_CLASSES
 
     @property
     def scales(self) -> list[str]:
@@ -137,7 +144,6 @@ class Family(ABC):
     uncalibrated = False  # its probabilities need a temperature chosen inside the folds
     takes_frame = False  # wants the table's raw columns, rather than the prepared matrix
     takes_link = True  # may be fitted to the target's logarithm
-    is_essential = False  # searched even where the budget cannot afford it, so that there is always a fair model
     rival_trials = 0  # starters that the diagnosis tries, where the search left the family out
     estimator: Any = None  # the user's own, if it is that
 
@@ -161,6 +167,10 @@ class Family(ABC):
 
     def is_python_bound(self, shape: Shape, params: Params) -> bool:
         """Whether a fit is many tiny array operations, which threads only slow down."""
+        return False
+
+    def is_essential(self, shape: Shape) -> bool:
+        """Whether it is searched even where the budget cannot afford it, so that there is always a fair model."""
         return False
 
     def promise(self, shape: Shape) -> float:

@@ -17,7 +17,6 @@ class Boosting(Family):
     name = "boosting"
     trials = 12
     patience = 2
-    is_essential = True
     rival_trials = 1
     parameters = (
         count("rounds", "low", on_path=True, most=100_000),
@@ -68,6 +67,9 @@ class Boosting(Family):
             dict(zip(names, values), smoothing=10.0 * (place in (1, 4)), categories=("sets", "flags")[place % 2])
             for place, values in enumerate(starters)
         ]
+
+    def is_essential(self, shape: Shape) -> bool:
+        return not shape.has_many_classes  # it grows a tree for each class in every round
 
     def promise(self, shape: Shape) -> float:
         return 2 if shape.one_unit else 20

@@ -13,7 +13,6 @@ from .logistic_solver import NEWTON_WEIGHTS, LogisticSolver
 class Logistic(LinearFamily):
     name = "logistic"
     regression = False
-    is_essential = True
     rival_trials = 2
     parameters = (DEGREE, penalty(on_path=True), Parameter("l1_ratio", most=1, plain=0.0))
 
@@ -39,6 +38,9 @@ class Logistic(LinearFamily):
         else:
             point = 7 * sweep + shape.rows * weights**2 * 2e-11 + weights**3 * 1e-10
         return 1e-3 + shape.rows * width * 2e-8 + len(path["lambda"]) * point * (3 if params["l1_ratio"] else 1)
+
+    def is_essential(self, shape: Shape) -> bool:
+        return True
 
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
         return LinearPath(_steps(data, params["degree"], params["l1_ratio"], path), data.evaluated)

@@ -12,6 +12,7 @@ FAMILY_NAMES = {
     "tree": "tree:Tree",
     "knn": "knn:Neighbors",
     "svm": "svm:Svm",
+    "kernel_ridge": "kernel_ridge:KernelRidge",
     "forest": "forest:Forest",
     "boosting": "boosting:Boosting",
     "mlp": "mlp:Mlp",

@@ -15,7 +15,6 @@ _ROUNDING = 1e-6
 class Ridge(LinearFamily):
     name = "ridge"
     classification = False
-    is_essential = True
     rival_trials = 2
     parameters = (DEGREE, penalty(on_path=True))
 
@@ -28,6 +27,9 @@ class Ridge(LinearFamily):
         width = self.expanded_width(shape, params)
         side = min(width, shape.rows)
         return 1e-3 + shape.rows * (5e-7 + width * (8e-9 + side * 3e-11)) + side**3 * 4e-10
+
+    def is_essential(self, shape: Shape) -> bool:
+        return True
 
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
         terms, x, y, intercept = least_squares_problem(data, params["degree"])

@@ -1,5 +1,6 @@
 """From a model's raw output to what it answers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -40,7 +41,19 @@ def calibrate(predictions: Array, calibration: Any, classes: int) -> Array:
     factor = np.asarray(calibration)[..., None]
     if not classes:
         return np.asarray(predictions * factor)
-    logs = np.log(np.maximum(predictions, 1e-300))
+    logs = log_shares(predictions, classes)
     if classes > 2:
         return softmax(logs * factor[..., None])
-    return sigmoid((logs - np.log(np.maximum(1 - predictions, 1e-300))) * factor)
+    return sigmoid((logs[..., 1] - logs[..., 0]) * factor)
+
+
+def log_shares(predictions: Array, classes: int) -> Array:
+    """The logarithm of each class's probability, along the last axis."""
+    shares = predictions if classes > 2 else np.stack([1 - predictions, predictions], axis=-1)
+    return np.asarray(np.log(np.maximum(shares, 1e-300)))
+
+
+def combine(predictions: Iterable[Array], shares: Iterable[float], calibration: float | None, classes: int) -> Array:
+    """The members' weighted average, calibrated as a whole."""
+    total = sum(share * own for share, own in zip(shares, predictions))
+    return calibrate(np.asarray(total), calibration, classes)

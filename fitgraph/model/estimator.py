@@ -12,7 +12,7 @@ from sklearn.utils import ClassifierTags, RegressorTags
 from ..core.arrays import Array
 from ..core.errors import InputError
 from .columns import as_column
-from .decision import Decision
+from .decision import Decision, combine
 from .frames import as_frame, has_names
 from .member import Member
 from .schema import Inputs, Schema, infer_numbers
@@ -70,7 +70,12 @@ class Model(BaseEstimator):  # type: ignore[misc]
             raise InputError("The data has no rows to predict.")
         pieces = (inputs.take(slice(i, i + _ROWS_AT_ONCE)) for i in range(0, len(inputs), _ROWS_AT_ONCE))
         shares = [member["share"] for member in self.recipe["members"]]
-        return np.concatenate([sum(s * m.predict(piece) for s, m in zip(shares, self.members_)) for piece in pieces])
+        calibration, classes = self.recipe.get("calibration"), 0 if self._labels is None else len(self._labels)
+
+        def predict(piece: Inputs) -> Array:
+            return combine((member.predict(piece) for member in self.members_), shares, calibration, classes)
+
+        return np.concatenate(list(map(predict, pieces)))
 
     def answers(self, raw: Array) -> Array:
         decision, labels = Decision(**self.recipe["decision"]), self._labels

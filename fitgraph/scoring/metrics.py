@@ -80,8 +80,13 @@ def log_loss(case: Case) -> Measured:
     right = (
         case.predictions[..., np.arange(len(y)), y] if case.truth.classes > 2 else np.abs(case.predictions + (y - 1.0))
     )
+    return _averaged(log_loss_of(right), case.truth)
+
+
+def log_loss_of(right: Array) -> Array:
+    """Each row's loss from the probability of its true class, in place."""
     np.log(np.maximum(right, 1e-15, out=right), out=right)
-    return _averaged(np.negative(right, out=right), case.truth)
+    return np.asarray(np.negative(right, out=right))
 
 
 def brier(case: Case) -> Measured:

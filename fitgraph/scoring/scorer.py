@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.arrays import Array, as_outputs, mean, quantile, sigmoid
 from ..core.errors import InputError, listing
-from ..model.decision import Decision, calibrate
+from ..model.decision import Decision
 from ..settings.definition import Settings
 from ..tables.target import Target
 from .costs import read_costs
@@ -133,24 +133,6 @@ class Scorer:
             return np.asarray(np.exp(residuals - (residuals @ truth.shares)[:, None]) @ truth.shares)
         predicted = predictions @ truth.shares
         return np.asarray(np.divide(truth.y @ truth.shares, predicted, np.ones(len(predicted)), where=predicted > 0))
-
-    def inverse_temperature(self, predictions: Array, truth: Truth) -> Array:
-        """For each point, the factor on the log-odds that gives the least log loss."""
-        log_loss = replace(self, name="log_loss")
-
-        def loss(log_factor: Array) -> Array:
-            calibrated = calibrate(predictions, np.exp(log_factor), self.classes)
-            shares = calibrated if self.classes > 2 else np.stack([calibrated, 1 - calibrated], axis=-1)
-            # As if one more row had a random class: a few rows without a mistake do not prove certainty.
-            doubt = -np.log(np.maximum(shares, 1e-300)).mean(axis=(1, 2)) / len(truth.y)
-            return np.asarray(log_loss.measure(calibrated, Decision(), truth).value + doubt)
-
-        low, high = np.full(len(predictions), -4.0), np.full(len(predictions), 3.0)
-        for _ in range(9):
-            left, right = low + 0.45 * (high - low), low + 0.55 * (high - low)
-            falls = loss(left) > loss(right)
-            low, high = np.where(falls, left, low), np.where(falls, high, right)
-        return np.asarray(np.exp((low + high) / 2))
 
 
 def make_scorer(settings: Settings, target: Target) -> Scorer:

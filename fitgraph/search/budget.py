@@ -69,7 +69,9 @@ class StudySearch:
 
     def _affords(self, space: Space) -> bool:
         cost = space.seconds(space.first(1)[0])
-        return space.family.is_essential or cost <= self.budget.total * _FIRST_TRIAL * min(_MOST_PROMISE, space.promise)
+        return space.family.is_essential(space.shape) or cost <= self.budget.total * _FIRST_TRIAL * min(
+            _MOST_PROMISE, space.promise
+        )
 
     def _search(self, space: Space) -> FamilySearch:
         if self.trials_each:

@@ -1,6 +1,6 @@
 """What a study chooses from its trials."""
 
-from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +10,10 @@ from ..core.arrays import Array
 from ..core.errors import SearchError
 from ..families.registry import FAMILIES
 from ..families.spaces.requests import Request
-from ..model.decision import Decision
-from ..scoring.intervals import Gain, standard_error
+from ..model.decision import Decision, combine
+from ..scoring.intervals import standard_error
 from ..scoring.metrics import Measured
 from .trial import Trial, Validator
-
-_AVERAGING_STEPS = 6  # members are drawn this many times, with replacement; each costs a refit
-_CLEAR_GAIN = 0.002  # of the loss; less is not worth shipping several models for
 
 
 @dataclass(frozen=True)
@@ -26,6 +23,7 @@ class Pick:
     trial: Trial
     point: int
     share: float = 1.0
+    temperature: float | None = None  # an inverse one, on top of the trial's own calibration
 
     @property
     def family(self) -> str:
@@ -37,7 +35,9 @@ class Pick:
 
     @property
     def calibration(self) -> float | None:
-        return None if self.trial.calibration is None else float(self.trial.calibration[self.point])
+        if self.trial.calibration is None:
+            return self.temperature
+        return float(self.trial.calibration[self.point]) * (self.temperature or 1)
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Choice:
     picks: list[Pick]  # more than one for an average
     decision: Decision
     score: float
+    temperature: float | None = None  # an inverse one, on the average as a whole
 
     @classmethod
     def single(cls, trial: Trial, point: int) -> "Choice":
@@ -53,6 +54,10 @@ class Choice:
     @property
     def family(self) -> str:
         return self.picks[0].family if len(self.picks) == 1 else "average"
+
+    def combine(self, predictions: Iterable[Array], classes: int) -> Array:
+        """From each member's calibrated predictions."""
+        return combine(predictions, (pick.share for pick in self.picks), self.temperature, classes)
 
 
 def merit(trial: Trial) -> tuple[float, ...]:
@@ -87,36 +92,3 @@ def _complexity(trial: Trial, point: int) -> tuple[float, ...]:
     sizes = [values.get(p.name, 0) * (1 if p.simpler == "low" else -1) for p in parameters if p.simpler]
     rank = list(FAMILIES).index(family.name) if family.name in FAMILIES else len(FAMILIES)
     return rank, *sizes, trial.loss
-
-
-def average(validator: Validator, trials: list[Trial]) -> Choice | None:
-    """An average of the best few models, if it clearly beats the best one alone."""
-    scorer, best = validator.scorer, best_trial(trials)
-    pool = [trial for trial in trials if trial.predictions is not None]
-    stack = np.array([trial.predictions for trial in pool])
-    taken = [next(index for index, trial in enumerate(pool) if trial is best)]
-
-    def loss(predictions: Array) -> Array:
-        # Picking by a count of mistakes would mostly fit noise.
-        guide = scorer.smooth if scorer.metric.on_labels else scorer
-        return np.asarray(
-            guide.loss(guide.measure(predictions, guide.tune(predictions, validator.truth), validator.truth).value)
-        )
-
-    total, least, kept = stack[taken[0]], loss(stack[taken])[0], 1
-    for size in range(2, _AVERAGING_STEPS + 1):
-        losses = loss((total + stack) / size)
-        taken.append(int(np.nanargmin(losses)))
-        total = total + stack[taken[-1]]
-        if losses[taken[-1]] < least * (1 - _CLEAR_GAIN / 4):
-            least, kept = losses[taken[-1]], size
-    shares = {index: times / kept for index, times in Counter(taken[:kept]).most_common()}
-    if len(shares) == 1:
-        return None
-    averaged = np.tensordot(list(shares.values()), stack[list(shares)], 1)
-    decision = scorer.tune(averaged[None], validator.truth).at(0)
-    measured = scorer.measure(averaged, decision, validator.truth)
-    gain = Gain.of(scorer, measured, measure_best(validator, best), validator.truth)
-    if gain.size < max(gain.error, _CLEAR_GAIN * best.loss):
-        return None
-    return Choice([Pick(pool[i], pool[i].best, share) for i, share in shares.items()], decision, float(measured.value))

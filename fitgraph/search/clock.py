@@ -15,7 +15,7 @@ _FOR_DIAGNOSIS, _FOR_SCORES = 0.1, 0.03
 # A refit's time, in fits of the search: it has the rows of one more fold, or of the test rows as well.
 _REFIT, _REFIT_ON_ALL = 1.3, 1.6
 # An average is likely to take its members from this many leading trials, within this ratio of the best loss.
-_LIKELY_MEMBERS, _LIKELY_RATIO = 3, 1.5
+_LIKELY_MEMBERS, _LIKELY_RATIO = 4, 1.5
 # The share of a candidate's estimated time that must be left for it to start. A path that stops early is
 # worth having even when it is cut short, above all a family's first.
 _NEEDS_WHOLE, _NEEDS_PATH, _NEEDS_FIRST_PATH = 0.9, 0.4, 0.15

@@ -8,8 +8,9 @@ from ..core.errors import listing
 from ..core.findings import Finding
 from ..families.spaces.space import Candidate
 from .budget import Budget, StudySearch
-from .choice import Choice, average, choose
+from .choice import Choice, choose
 from .clock import Clock
+from .ensemble import ensemble
 from .evaluator import Order
 from .session import Sample, Session
 
@@ -95,7 +96,7 @@ def _outcome(search: StudySearch, rule: str, averages: bool) -> Outcome:
         for name, family in search.families.items()
         if family.loss < np.inf
     }
-    return Outcome(search, (averages and average(search.validator, search.trials)) or single, single, by_family)
+    return Outcome(search, (averages and ensemble(search.validator, search.trials)) or single, single, by_family)
 
 
 def _sampled(sample: Sample | None) -> list[Finding]:

@@ -14,6 +14,7 @@ from ..planning.problem import Problem, truth_of
 from ..scoring.intervals import standard_error
 from ..scoring.metrics import Truth
 from ..scoring.scorer import Scorer
+from ..scoring.temperature import inverse_temperature
 from ..splits.schemes import Study
 
 _LEAST_STEPS = 30  # rounds or epochs; before that a fit may only be slow to start
@@ -95,9 +96,9 @@ class Validator:
         predictions, trained = (self.pooled(fitted, slice(points), side) for side in (False, True))
         finite = np.isfinite(predictions.reshape(points, -1).sum(axis=1))
         predictions[~finite] = 0.5
-        calibration = (
-            scorer.inverse_temperature(predictions, self.truth) if candidate.family.uncalibrated and classes else None
-        )
+        calibration = None
+        if candidate.family.uncalibrated and classes:
+            calibration = np.array([inverse_temperature(point, self.truth) for point in predictions])
         if candidate.log_link:
             calibration = scorer.smearing(predictions, self.truth)
         predictions, trained = calibrate(predictions, calibration, classes), calibrate(trained, calibration, classes)

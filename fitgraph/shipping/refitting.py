@@ -51,6 +51,7 @@ def recipe_of(plan: Plan, choice: Choice) -> dict[str, Any]:
             }
             for pick in choice.picks
         ],
+        "calibration": choice.temperature,
         "decision": asdict(choice.decision),
         "labels": data.target.labels,
         "columns": [

@@ -1,0 +1,73 @@
+"""A weighted, calibrated average of a study's best models, chosen on the study's own predictions."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..model.decision import Decision, calibrate
+from ..scoring.metrics import log_loss_of
+from ..scoring.temperature import inverse_temperature
+from .choice import Choice, Pick, best_trial, merit
+from .trial import Trial, Validator
+
+# Members are drawn this many times, with replacement. On public tables, more draws or members gained under 0.1%.
+_DRAWS, _MOST_MEMBERS = 20, 6
+_CLEAR_GAIN = 0.002  # of the loss; less is not worth shipping several models for
+
+
+def ensemble(validator: Validator, trials: list[Trial]) -> Choice | None:
+    """None where the best trial alone does as well."""
+    scorer, truth = validator.scorer, validator.truth
+    picks, predictions = [], []
+    for trial in sorted(trials, key=merit):  # of equally good ones, the simplest is drawn
+        if trial.predictions is not None:
+            picks.append(Pick(trial, trial.best, temperature=_temperature(validator, trial.predictions)))
+            predictions.append(calibrate(trial.predictions, picks[-1].temperature, scorer.classes))
+    shares = _greedy_shares(*_guide(validator, np.array(predictions)))
+    members = [predictions[place] for place in shares]
+    choice = Choice([replace(picks[place], share=share) for place, share in shares.items()], Decision(), np.nan)
+    if len(members) > 1:  # an average is less sure than its members
+        choice = replace(choice, temperature=_temperature(validator, choice.combine(members, scorer.classes)))
+    combined = choice.combine(members, scorer.classes)
+    decision = scorer.tune(combined[None], truth).at(0)
+    score = float(scorer.measure(combined, decision, truth).value)
+    is_better = scorer.loss(score) < (1 - _CLEAR_GAIN) * best_trial(trials).loss
+    return replace(choice, decision=decision, score=score) if is_better else None
+
+
+def _temperature(validator: Validator, predictions: Array) -> float | None:
+    """None for a number, and where it would gain nothing."""
+    scorer, truth = validator.scorer.usual, validator.truth
+    if not scorer.classes:
+        return None
+    factor = inverse_temperature(predictions, truth)
+    tempered = calibrate(predictions, factor, scorer.classes)
+    before, after = (scorer.measure(one, Decision(), truth).value for one in (predictions, tempered))
+    return factor if after < before else None
+
+
+def _guide(validator: Validator, stack: Array) -> tuple[Array, Callable[[Array], Array]]:
+    """What of the models' predictions to average, and the loss of each of several such averages."""
+    truth = validator.truth
+    # Picking by a count of mistakes would mostly fit noise.
+    scorer = validator.scorer.smooth if validator.scorer.metric.on_labels else validator.scorer
+    if scorer.name == "log_loss" and scorer.classes > 2:  # it reads only the true class, which saves most of the time
+        return stack[:, np.arange(len(truth.y)), truth.y], lambda shares: log_loss_of(shares) @ truth.shares
+    return stack, lambda averages: scorer.loss(scorer.measure(averages, scorer.tune(averages, truth), truth).value)
+
+
+def _greedy_shares(stack: Array, loss: Callable[[Array], Array]) -> dict[int, float]:
+    """Each member's place in the stack, and its share, the largest first. Each draw adds the model that helps most."""
+    drawn: list[int] = []
+    total, least, kept = np.zeros_like(stack[0]), np.inf, 1
+    for size in range(1, _DRAWS + 1):
+        allowed = np.arange(len(stack)) if len(set(drawn)) < _MOST_MEMBERS else np.unique(drawn)
+        losses = np.nan_to_num(loss((total + stack[allowed]) / size), nan=np.inf)
+        drawn.append(int(allowed[losses.argmin()]))
+        total += stack[drawn[-1]]
+        if losses.min() < least * (1 - _CLEAR_GAIN / _DRAWS):
+            least, kept = losses.min(), size
+    return {place: times / kept for place, times in Counter(drawn[:kept]).most_common()}
