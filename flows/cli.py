@@ -138,7 +138,7 @@ def execute(arguments: list[str]) -> int:
         _COMMANDS[parsed.command](parsed)
     except BaseException as error:
         if isinstance(error, KeyboardInterrupt) or stopping.requested.is_set():
-            print("fitgraph: stopped.", file=sys.stderr)
+            print(stopping.MESSAGE, file=sys.stderr)
             return 1
         if not isinstance(error, Exception):
             raise

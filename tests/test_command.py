@@ -184,6 +184,23 @@ def test_a_stopped_run_leaves_nothing_running(home, number):
     assert [run.info.status for run in home.runs("t-y")] == ["KILLED"] and "RUNNING" not in home.flow_states()
 
 
+STUCK = """
+import signal, threading
+from fitgraph.flows import stopping
+stopping._GRACE_SECONDS = 0.5
+stopping.listen()
+try:
+    signal.raise_signal(signal.SIGINT)
+finally:
+    threading.Event().wait()
+"""
+
+
+def test_a_stop_that_gets_stuck_still_ends_the_command():
+    done = subprocess.run([sys.executable, "-P", "-c", STUCK], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (1, "fitgraph: stopped.\n")
+
+
 def test_an_unreachable_mlflow_is_reported(tmp_path):
     table().to_csv(tmp_path / "t.csv", index=False)
     home = Home(tmp_path, MLFLOW_TRACKING_URI=f"http://me:hunter2@127.0.0.1:{free_port()}")
