@@ -22,6 +22,10 @@ def from_arrow(data: Any) -> Any:
     for place, column in enumerate(data.schema):
         if column.type == pa.time64("ns"):  # finer than Python's times
             data = data.set_column(place, column.name, data[place].cast(pa.time64("us"), safe=False))
+        elif pa.types.is_dictionary(column.type) and pa.types.is_unsigned_integer(column.type.index_type):
+            # As polars makes them, and as pyarrow 22 cannot convert them.
+            signed = pa.dictionary(pa.int32(), column.type.value_type, column.type.ordered)
+            data = data.set_column(place, column.name, data[place].cast(signed))
     return data.to_pandas(types_mapper=_EXACT.get, date_as_object=False)
 
 
