@@ -54,6 +54,13 @@ def test_a_loaded_result_has_the_same_summary_tables_and_figures(run, tmp_path):
     pd.testing.assert_frame_equal(loaded.model.predict_table(rows), result.model.predict_table(rows))
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_predictions_of_many_classes_are_gathered_without_a_warning():
+    frame = table(rows=1200).assign(y=[f"class {n % 120}" for n in range(1200)])
+    result = select(frame, task="multiclass", families={"knn": {"neighbors": 3}})
+    assert result.predictions.filter(like="probability_").shape == (1200, 120)
+
+
 def test_dates_as_classes_are_saved_and_loaded(tmp_path):
     frame = table("binary").assign(y=lambda frame: pd.to_datetime(frame["y"], unit="D"))
     result = select(frame, task="binary", families=LOGISTIC)

@@ -82,9 +82,10 @@ def predictions_frame(selection: Selection) -> pd.DataFrame:
         validated["prediction"] = validated["prediction"].convert_dtypes()  # so that a blank leaves 1 as 1
     parts = [validated.set_index(["repeat", "index"]).reindex(every).reset_index().assign(part="development")]
     parts += [predicted(selection.test.scored, "test")] if selection.test else []
-    frame = pd.concat(parts, ignore_index=True).astype({"fold": "Int64"})
+    frame = pd.concat(parts, ignore_index=True)
     data, index = plan.data, frame["index"].to_numpy()
     frame = frame.assign(
+        fold=frame["fold"].astype("Int64"),
         row=data.positions[index],
         id=None if data.ids is None else data.ids.array.take(index),
         actual=data.y[index] if data.target.labels is None else data.target.labels[data.y[index]],
