@@ -19,6 +19,7 @@ _LIKELY_MEMBERS, _LIKELY_RATIO = 4, 1.5
 # The share of a candidate's estimated time that must be left for it to start. A path that stops early is
 # worth having even when it is cut short, above all a family's first.
 _NEEDS_WHOLE, _NEEDS_PATH, _NEEDS_FIRST_PATH = 0.9, 0.4, 0.15
+_BRIEF = 0.05  # a candidate that takes less of the limit is not worth holding back
 
 
 class Clock:
@@ -31,6 +32,7 @@ class Clock:
         self._pace: dict[str, float] = {}  # each family's measured seconds over its estimated ones
         self._reserve = 0.0  # seconds for the fits that follow the search
         self._cut_offs: dict[str, float] = {}  # by candidate
+        self._running: dict[str, float] = {}  # the estimated seconds of each candidate that has not come back
 
     @property
     def has_model(self) -> bool:
@@ -67,10 +69,12 @@ class Clock:
         space = next(search.families[name].space for search in self.searches if name in search.families)
         return space.seconds(candidate)
 
-    def _share_needed(self, candidate: Candidate) -> float:
-        if not candidate.stops_early:
-            return _NEEDS_WHOLE
-        return _NEEDS_PATH if candidate.family.name in self._pace else _NEEDS_FIRST_PATH
+    def _seconds_needed(self, candidate: Candidate, seconds: float) -> float:
+        if candidate.stops_early:
+            return seconds * (_NEEDS_PATH if candidate.family.name in self._pace else _NEEDS_FIRST_PATH)
+        # It shares the cores with those that are running. Cut off, it would have taken their time for nothing.
+        is_brief = seconds < _BRIEF * (self.session.plan.settings.time_limit or inf)
+        return seconds * _NEEDS_WHOLE + (0 if is_brief else sum(self._running.values()))
 
     def in_time(self, orders: list[Order]) -> Iterator[Order]:
         """The orders for which there is still time when their turn comes."""
@@ -82,13 +86,18 @@ class Clock:
             # runs, one of its fits gets workers / fits seconds.
             now, refitting = time.time(), self._seconds_after_the_search([workers / fits])
             self._cut_offs[candidate.key] = now + (self._end - now) / (1 + refitting)
-            if now + seconds * self._share_needed(candidate) < self.deadline(candidate):
+            if now + self._seconds_needed(candidate, seconds) < self.deadline(candidate):
+                self._running[candidate.key] = seconds
                 yield candidate, validators
             else:
                 self.skipped += 1
 
-    def observe(self, candidate: Candidate, trials: list[Trial]) -> None:
-        """Learns the family's pace, and what the leading models will need after the search."""
+    def observe(self, candidate: Candidate, trials: list[Trial] | None) -> None:
+        """Learns the family's pace, and what the leading models will need after the search. None ran out of time."""
+        self._running.pop(candidate.key, None)
+        if trials is None:
+            self.skipped += 1
+            return
         plan, folds, latest = self.session.plan, len(self.session.validators[-1].parts), trials[-1]
         if not plan.settings.time_limit:
             return

@@ -62,11 +62,8 @@ def nested_search(session: Session) -> Searched:
         for (candidate, validators), trials in session.evaluator.run(
             clock.in_time(orders), clock.deadline, session.fits_each
         ):
-            if trials is None:
-                clock.skipped += 1
-                continue
             clock.observe(candidate, trials)
-            for validator, trial in zip(validators, trials):
+            for validator, trial in zip(validators, trials or ()):
                 by_validator[validator].record(trial)
             session.progress("nested search", clock.share_done())
         if clock.is_up():
