@@ -201,6 +201,34 @@ def test_a_stop_that_gets_stuck_still_ends_the_command():
     assert (done.returncode, done.stderr) == (1, "fitgraph: stopped.\n")
 
 
+IN_A_FINALIZER = """
+import signal, time
+from fitgraph.flows import stopping
+stopping.listen()
+
+class Signals:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+class HalfMade:
+    def __del__(self):
+        self.connection.close()
+
+try:
+    Signals()
+    for _ in range(1000):
+        time.sleep(0.01)
+except KeyboardInterrupt:
+    HalfMade()
+    print("interrupted")
+"""
+
+
+def test_an_interrupt_that_lands_in_a_finalizer_is_neither_lost_nor_printed():
+    done = subprocess.run([sys.executable, "-P", "-c", IN_A_FINALIZER], capture_output=True, text=True, timeout=60)
+    assert (done.stdout, done.stderr) == ("interrupted\n", "")
+
+
 def test_an_unreachable_mlflow_is_reported(tmp_path):
     table().to_csv(tmp_path / "t.csv", index=False)
     home = Home(tmp_path, MLFLOW_TRACKING_URI=f"http://me:hunter2@127.0.0.1:{free_port()}")
