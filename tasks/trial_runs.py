@@ -29,11 +29,6 @@ def log_trials(run: Run, trials: list[TrialRecord]) -> str:
     return experiment
 
 
-def _study(trial: TrialRecord) -> str:
-    """As text, since parallel coordinates would drop "final" from among numbers."""
-    return trial.study if isinstance(trial.study, str) else f"fold{trial.study}"
-
-
 def _key(trial: TrialRecord) -> str:
     """Not by number, which may differ when a run with a time limit is resumed."""
     return hashlib.sha256(repr((trial.study, trial.family, trial.params, trial.path)).encode()).hexdigest()[:16]
@@ -44,18 +39,21 @@ def _create(run: Run, experiment: str, trial: TrialRecord) -> Any:
     tags = {
         "fitgraph.run_id": run.id,
         "fitgraph.trial": _key(trial),
-        "fitgraph.study": _study(trial),
+        "fitgraph.study": trial.study_name,
         "fitgraph.family": trial.family,
         "mlflow.note.content": f"A trial of [this run]({parent}). Its duration is the time that its fits took.",
     }
     if trial.error:
         tags["fitgraph.error"] = trial.error
+    if trial.screening:
+        tags["fitgraph.pruned"] = "true"
     began = round(1000 * (time.time() - trial.seconds))
-    return run.tracker.client.create_run(experiment, began, tags, f"{trial.family} {_study(trial)}/{trial.number}")
+    return run.tracker.client.create_run(experiment, began, tags, f"{trial.family} {trial.study_name}/{trial.number}")
 
 
 def _complete(run: Run, entry: Any, trial: TrialRecord) -> None:
-    params = trial.at(trial.best) | {"study": _study(trial), "family": trial.family}
+    # The study is given as text, since parallel coordinates would drop "final" from among numbers.
+    params = trial.at(trial.best) | {"study": trial.study_name, "family": trial.family}
     new = {name: value for name, value in params.items() if name not in entry.data.params}
     run.tracker.log(entry, {} if trial.error else _metrics(trial), new)
     ended = entry.info.start_time + round(1000 * trial.seconds)
@@ -63,6 +61,8 @@ def _complete(run: Run, entry: Any, trial: TrialRecord) -> None:
 
 
 def _metrics(trial: TrialRecord) -> dict[str, Any]:
+    if trial.screening:
+        return {"screening": trial.screening[trial.best], "seconds": trial.seconds}
     # A run's table shows the last step, so the best point has metrics of its own.
     metrics: dict[str, Any] = {
         "best_validation": trial.validation[trial.best],

@@ -11,8 +11,8 @@ import fitgraph.search.session
 import fitgraph.shipping
 from fitgraph.assessment.estimate import nested_estimate
 from fitgraph.fitting.workspace import Workspace
+from fitgraph.search.family_search import FamilySearch
 from fitgraph.search.nested import nested_search
-from fitgraph.search.sampler import FamilySearch
 from fitgraph.search.session import open_session
 from fitgraph.tables import dataset
 

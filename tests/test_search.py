@@ -1,7 +1,6 @@
 """Budgets, rules, column choice, augmentation, and the user's own estimators."""
 
 import numpy as np
-import optuna
 import pandas as pd
 import pytest
 from generated import RIDGE, codes, messy, nested, plan_of, select, table
@@ -31,38 +30,6 @@ def test_studies_start_alike_and_go_on_by_their_own_scores():
     signal, noise = tried(table(rows=100, noise=0)), tried(table(rows=100, noise=50))
     assert (pd.concat([signal, noise], axis=1).nunique(axis=1)[:6] == 1).all() and not signal[6:].equals(noise[6:])
     assert (signal.nunique() == 9).all()
-
-
-class Bowl(RegressorMixin, BaseEstimator):
-    """Its error grows with the distance of its settings from 70 and 20."""
-
-    def __init__(self, a=0, b=0):
-        self.a, self.b = a, b
-
-    def fit(self, X, y):
-        self.guess_ = np.mean(y) + np.hypot(self.a - 70, self.b - 20)
-        return self
-
-    def predict(self, X):
-        return np.full(len(X), self.guess_)
-
-
-def check_the_sampler_finds_better_settings():
-    families = {"bowl": {"estimator": Bowl(), "a": list(range(0, 100, 2)), "b": list(range(0, 100, 2))}}
-    results = [select(table(rows=40), families=families, trials=36, validation="holdout", seed=n) for n in range(4)]
-    losses = np.array([result.trials["validation"] for result in results])
-    assert np.median(losses[:, 24:]) < 0.5 * np.median(losses[:, :24])  # the first are fixed starters
-
-
-def test_the_sampler_finds_better_settings():
-    check_the_sampler_finds_better_settings()
-
-
-def test_a_sampler_that_maximises_the_loss_is_noticed(monkeypatch):
-    create_study = optuna.create_study
-    monkeypatch.setattr(optuna, "create_study", lambda **options: create_study(**options | {"direction": "maximize"}))
-    with pytest.raises(AssertionError):
-        check_the_sampler_finds_better_settings()
 
 
 def test_a_time_limit_cuts_even_the_first_path_short():

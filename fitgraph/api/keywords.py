@@ -61,11 +61,13 @@ class SelectorKeywords(TypedDict, total=False):
     nested: bool | None
     """Whether to run the outer loop (true, except with a holdout)."""
     families: str | list[Any] | dict[str, Any] | None
-    """A list of names, or name to {parameter: value, list or {low, high}} (those that suit)."""
+    """A list of names, or name to {parameter: value, list, range or distribution} (those that suit)."""
     augment: dict[str, Any] | None
     """{noise, function}, applied to training rows only."""
     trials: int | None
     """Trials for each family and study (set by the table's size)."""
+    sampler: Any
+    """An Optuna sampler, or its import path (TPE)."""
     time_limit: float | None
     """Seconds for the whole selection."""
     rule: Literal["best", "one_se"]

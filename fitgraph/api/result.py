@@ -16,6 +16,7 @@ from ..record.destination import check_destination, install
 from ..record.frames import trials_frame
 from ..record.record import Record
 from ..record.storage import read_record, write_summary
+from ..record.studies import studies_of
 from ..report.summary import summary_text
 from ..scoring.intervals import Interval
 from ..shipping.saved_model import ModelFiles, load_model, save_pickled_model
@@ -41,6 +42,8 @@ class Result:
         What the run dropped, guessed or doubts, each with a `code` and a `message`.
     leaderboard, trials, predictions : DataFrame
         A row for each family; for each scored point of each study; and for each row of the table.
+    studies : dict
+        "final", "fold0" and so on, to family, to Optuna study.
     figures : mapping
         Matplotlib figures by name.
 
@@ -103,6 +106,11 @@ class Result:
     def trials(self) -> pd.DataFrame:
         """A row for each scored point of each study."""
         return trials_frame(self._record.trials)
+
+    @cached_property
+    def studies(self) -> dict[str, dict[str, Any]]:
+        """Optuna's studies, by name (final, fold0 and so on) and then by family."""
+        return studies_of(self._record)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from ..families.base import Parameter
-from .sweeps import Sweep, graphed
+from .sweeps import Sweep
 
 Point = tuple[dict[str, Any], float, float, float]  # settings, train, validation, standard error
 
@@ -83,7 +83,7 @@ def fitting_graphs(sweeps: list[Sweep], rule: str) -> Graphs:
         return Origin(sweep.splits, sweeps[0].splits, score, rule)
 
     curves = []
-    for parameter in (p for p in graphed(space) if p.name in best):
+    for parameter in (p for p in space.graphed if p.name in best):
         held = {name: value for name, value in best.items() if name != parameter.name}
         for sweep, points in sources:
             table = _slice(points, held, parameter.name).rename(columns={"value_0": "value"})

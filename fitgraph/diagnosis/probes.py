@@ -13,7 +13,6 @@ from ..families.spaces.space import Candidate, Space
 from ..scoring.intervals import Gain
 from ..search.choice import measure_best
 from .experimenter import Experimenter, measure_choice
-from .sweeps import graphed
 
 _PROBES = "the probes of other settings"
 
@@ -105,7 +104,7 @@ def _other_settings(experimenter: Experimenter) -> Iterator[Idea]:
             if space.fits_in_memory(other, space.shape.rows):
                 yield Idea(other, space.seconds(other), parameter.name, flexible)
 
-    for parameter in graphed(space):
+    for parameter in space.graphed:
         if parameter.name not in chosen.params:
             continue
         value, searched = chosen.params[parameter.name], {**space.grid, **candidate.path}[parameter.name]

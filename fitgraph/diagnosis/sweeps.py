@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from ..families.base import Parameter
 from ..families.spaces.space import Candidate, Space
 from ..search.choice import Pick
 from ..search.evaluator import Order
@@ -20,23 +19,12 @@ class Sweep:
     splits: int
 
 
-def graphed(space: Space) -> list[Parameter]:
-    """The settings that get a fitting graph."""
-
-    def is_graphed(parameter: Parameter) -> bool:
-        if parameter.unchecked:
-            return all(isinstance(value, int | float) for value in space.grid[parameter.name])
-        return bool(parameter.simpler) and (parameter.plain is None or parameter.name in space.request.given)
-
-    return [p for p in space.parameters.values() if (p.on_path or p.name in space.grid) and is_graphed(p)]
-
-
 def sweep_families(experimenter: Experimenter) -> dict[str, list[Sweep]]:
     """For each family, its trials in the final study, and more where a line through its best has gaps."""
     sweeps = {}
     for family, choice in experimenter.searched.final.by_family.items():
         best, search = choice.picks[0], experimenter.searched.final.search.families[family]
-        tried = [trial for trial in search.trials if not trial.error]
+        tried = [trial for trial in search.trials if trial.is_scored]
         sweeps[family] = [Sweep(best, search.space, tried, len(experimenter.validator.parts))]
         costs = {one: search.space.seconds(up_to_point(one, best)) for one in _lines(search.space, best)}
         named, is_chosen = search.space.request.named, family == experimenter.chosen.family
@@ -60,10 +48,5 @@ def sweep_families(experimenter: Experimenter) -> dict[str, list[Sweep]]:
 
 
 def _lines(space: Space, best: Pick) -> list[Candidate]:
-    held = space.complete({}) | dict(best.trial.candidate.params)
-    varied = (
-        space.candidate(held | {parameter.name: value})
-        for parameter in graphed(space)
-        for value in space.grid.get(parameter.name, [])
-    )
+    varied = (one for parameter in space.graphed for one in space.line(best.trial.candidate, parameter.name))
     return list({candidate.key: candidate for candidate in varied}.values())

@@ -107,7 +107,7 @@ def _progress(searched: Searched) -> Chart:
     rows = []
     for outcome in searched.outcomes:
         validator, least = outcome.search.validator, np.inf
-        for trial in (trial for trial in outcome.search.trials if not trial.error):
+        for trial in (trial for trial in outcome.search.trials if trial.is_scored):
             least = min(least, trial.loss)
             family, best_so_far = trial.candidate.family.name, validator.scorer.loss(least)
             rows.append((str(validator.study.name), trial.number, family, trial.score, best_so_far))

@@ -10,13 +10,14 @@ from ..core.errors import InputError, listing
 from ..core.formats import refuse_newer
 from ..tables.read import is_part_of_data
 from .storage import EXACT
+from .studies import JOURNAL
 
 _MANIFEST = ".fitgraph.json"
 _FORMAT = 2
 _DRAFT = ".fitgraph-draft-"
 _COPYING_SECONDS = 2  # a copied folder's files are about this close in time
 _FOLDERS = ("figures", "model", EXACT)
-_NAMES = ("result.json", "report.html", "settings.yaml", "trials.csv", "predictions.csv", "model", EXACT)
+_NAMES = ("result.json", "report.html", "settings.yaml", "trials.csv", "predictions.csv", JOURNAL, "model", EXACT)
 
 
 def _digest(path: Path) -> str:

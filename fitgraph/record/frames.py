@@ -6,60 +6,67 @@ import numpy as np
 import pandas as pd
 
 from ..assessment.predictions import Predictions
+from ..families.spaces.axis import label_of
+from ..search.family_search import FamilySearch
 from ..search.nested import Searched
 from ..search.trial import Trial
-from ..settings.definition import as_json
 from .record import AVERAGE, TrialRecord
 from .selection import Selection
 
 TRIAL_COLUMNS = ("study", "family", "trial", "train", "validation", "error")  # the rest are parameters
+_SCREENING = "screening"  # a last column, where any trial was pruned
 
 
 def trial_records(searched: Searched) -> list[TrialRecord]:
     records = []
     for outcome in searched.outcomes:
         study = outcome.search.validator.study.name
-        records += [_trial_record(study, trial) for trial in outcome.search.trials]
+        families = outcome.search.families
+        records += [_trial_record(study, one, families[one.candidate.family.name]) for one in outcome.search.trials]
         if outcome.choice.family == AVERAGE:
             records.append(TrialRecord(study, AVERAGE, None, validation=[outcome.choice.score]))
     return records
 
 
-def _trial_record(study: int | str, trial: Trial) -> TrialRecord:
+def _trial_record(study: int | str, trial: Trial, search: FamilySearch) -> TrialRecord:
     candidate = trial.candidate
-    points = candidate.points[: len(trial.validation)]
+    screening = [] if trial.screening is None else trial.screening.tolist()
+    points = candidate.points[: len(screening) or len(trial.validation)]
     return TrialRecord(
         study=study,
         family=candidate.family.name,
         number=trial.number,
-        params={name: _cell(value) for name, value in candidate.params.items()},
+        params={name: label_of(value) for name, value in candidate.params.items()},
         path={name: [point[name] for point in points] for name in candidate.path if points},
         train=trial.train.tolist(),
         validation=trial.validation.tolist(),
         best=trial.best,
         seconds=trial.seconds,
         error=trial.error,
+        screening=screening,
+        sampled=candidate.key in search.sampled,
+        axes={name: vars(axis) for name, axis in search.space.axes.items()},
     )
 
 
 def trials_frame(trials: list[TrialRecord]) -> pd.DataFrame:
-    """A row for each point of each trial, and one for a trial that failed."""
+    """A row for each point of each trial, and one for a trial that failed or was pruned."""
     rows: list[dict[str, Any]] = []
+    reserved = [*TRIAL_COLUMNS, _SCREENING] if any(trial.screening for trial in trials) else TRIAL_COLUMNS
     for trial in trials:
         head = {"study": trial.study, "family": trial.family, "trial": trial.number}
-        head |= {f"param_{name}" if name in TRIAL_COLUMNS else name: value for name, value in trial.params.items()}
+        head |= {f"param_{name}" if name in reserved else name: value for name, value in trial.params.items()}
+        if trial.screening:
+            along = {name: values[trial.best] for name, values in trial.path.items()}
+            rows.append(head | along | {_SCREENING: trial.screening[trial.best]})
         if trial.error:
             rows.append(head | {"error": trial.error})
         for point, validation in enumerate(trial.validation):
             along = {name: values[point] for name, values in trial.path.items()}
             rows.append(head | along | {"train": trial.train[point] if trial.train else None, "validation": validation})
     frame = pd.DataFrame(rows).astype({"study": object, "trial": "Int64"})
-    params = [name for name in frame.columns if name not in TRIAL_COLUMNS]
-    return frame.reindex(columns=[*TRIAL_COLUMNS[:3], *params, *TRIAL_COLUMNS[3:]])
-
-
-def _cell(value: Any) -> Any:
-    return value if isinstance(value, str | int | float) else str(as_json(value))
+    params = [name for name in frame.columns if name not in reserved]
+    return frame.reindex(columns=[*reserved[:3], *params, *reserved[3:]])
 
 
 def predictions_frame(selection: Selection) -> pd.DataFrame:

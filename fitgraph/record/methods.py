@@ -26,13 +26,16 @@ def methods_paragraph(selection: Selection) -> str:
     ranges = "; ".join(_ranges(search.space) for search in final.search.families.values())
     rule = "the best score" if settings.rule == "best" else "the one-standard-error rule"
     units = "groups" if group else "time blocks" if plan.problem.timeline else "rows"
-    trials = sum(len(outcome.search.trials) for outcome in selection.searched.outcomes)
+    trials = [trial for outcome in selection.searched.outcomes for trial in outcome.search.trials]
+    pruned = sum(trial.screening is not None for trial in trials)
     sentences = [
         f"We modelled {data.target.name} ({data.target.task}) from {len(data.schema.columns):,} input column(s), "
         f"with {len(plan.development):,} development and {len(plan.test):,} test rows.",
         f"Splits were {splits} (seed {settings.seed}).",
         f"Candidates were compared by {title} under {inner} ({len(plan.final.splits)} split(s)), and chosen by {rule}.",
-        f"The search ran {trials:,} trials in {len(plan.studies)} study(ies), over {ranges}.",
+        f"The search ran {len(trials):,} trials in {len(plan.studies)} study(ies), over {ranges}.",
+        bool(pruned)
+        and f"Of these, {pruned:,} were pruned after one split, on which they trailed their family's best.",
         "Imputation, encoding, scaling and column selection were fitted on training rows only.",
         bool(plan.outer)
         and f"The whole selection was repeated within each of {len(plan.outer)} outer folds, "

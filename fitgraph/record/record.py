@@ -28,6 +28,13 @@ class TrialRecord:
     best: int = 0  # the best point
     seconds: float = 0.0
     error: str | None = None
+    screening: list[float] = field(default_factory=list)  # a pruned trial's scores on one split; it has no others
+    sampled: bool = False  # the sampler chose it; the others were enqueued
+    axes: dict[str, dict[str, Any]] = field(default_factory=dict)  # what the sampler chose from
+
+    @property
+    def study_name(self) -> str:
+        return self.study if isinstance(self.study, str) else f"fold{self.study}"
 
     def at(self, point: int) -> dict[str, Any]:
         return self.params | {name: values[point] for name, values in self.path.items()}

@@ -14,6 +14,7 @@ from ..tables.spreadsheet import write_csv
 from .earlier_folders import recover_record
 from .frames import trials_frame
 from .record import Chart, HeldOut, Record, TrialRecord
+from .studies import write_studies
 from .summary import upgraded
 
 FORMAT = 1
@@ -25,6 +26,7 @@ def write_record(record: Record, folder: Path) -> None:
     (folder / "settings.yaml").write_text(to_yaml(record.settings), encoding="utf-8")
     write_csv(trials_frame(record.trials), folder / "trials.csv")
     write_csv(record.predictions, folder / "predictions.csv")
+    write_studies(record, folder)
     rest = {
         "format": FORMAT,
         "trials": [vars(trial) for trial in record.trials],

@@ -64,7 +64,7 @@ def summary_of(selection: Selection) -> dict[str, Any]:
         "refit": "all" if plan.refits_all else "development",
         "selected": _choice(final.choice),
         "best_single": _choice(final.best_single),
-        "inner_best": min(final.choice.score, *(t.score for t in final.search.trials if not t.error), key=scorer.loss),
+        "inner_best": min(final.choice.score, *(t.score for t in final.search.trials if t.is_scored), key=scorer.loss),
         "nested": headline,
         "test": tested and tested | {"looks": 1},
         "baseline": baseline(estimate.validated.baseline.title),

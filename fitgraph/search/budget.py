@@ -8,7 +8,8 @@ from ..families.spaces.space import Candidate, Space
 from ..planning.plan import Plan
 from ..planning.shape import measure_shape
 from .choice import merit
-from .sampler import FamilySearch
+from .family_search import FamilySearch
+from .screening import Hurdle, Screen
 from .trial import Trial, Validator
 
 _LISTED_TRIALS = 100  # a grid that the user wrote out is searched in full up to this size
@@ -53,8 +54,11 @@ class Budget:
 
 
 class StudySearch:
-    def __init__(self, plan: Plan, validator: Validator, budget: Budget) -> None:
+    def __init__(self, plan: Plan, validator: Validator, budget: Budget, screen: Screen | None) -> None:
         self.validator, self.budget, self.trials_each = validator, budget, plan.settings.trials
+        # The simplest model within a standard error of the best is often one that a screening would prune.
+        self._screen = screen if plan.settings.rule == "best" else None
+        self.hurdles: dict[str, Hurdle] = {}  # by candidate
         self.families: dict[str, FamilySearch] = {}
         self.left_out: list[str] = []
         self.trials: list[Trial] = []
@@ -63,7 +67,8 @@ class StudySearch:
         for request in plan.problem.requests:
             space = Space(request, shape, plan.settings.seed)
             if request.named or self._affords(space):
-                self.families[request.family.name] = self._search(space)
+                maximises = validator.scorer.metric.higher_is_better
+                self.families[request.family.name] = FamilySearch(space, *self._trials_for(space), maximises)
             else:
                 self.left_out.append(request.family.name)
 
@@ -73,22 +78,23 @@ class StudySearch:
             _MOST_PROMISE, space.promise
         )
 
-    def _search(self, space: Space) -> FamilySearch:
+    def _trials_for(self, space: Space) -> tuple[int, int]:
+        """The most that the family may get, and those that it gets whatever its scores."""
         if self.trials_each:
-            return FamilySearch(space, self.trials_each, self.trials_each)
+            return self.trials_each, self.trials_each
         named, usual = space.request.named, space.family.trials
         if named and space.is_listed:
-            return FamilySearch(space, _LISTED_TRIALS, _LISTED_TRIALS)
+            return _LISTED_TRIALS, _LISTED_TRIALS
         if space.size <= usual and (
             named or sum(map(space.seconds, space.in_order())) <= self.budget.total * _WHOLE_GRID
         ):
-            return FamilySearch(space, usual, usual)
+            return usual, usual
         budget = usual * _TIMED_TRIALS if self.budget.timed else usual
         if named:
-            return FamilySearch(space, budget, _NAMED_TRIALS)
+            return budget, _NAMED_TRIALS
         # On a skewed target the first link says little about the other, however far behind it is.
         tries_both = space.links and space.seconds(space.first(1)[0]) <= self.budget.total * _CHEAP
-        return FamilySearch(space, budget, max(space.family.least_trials, len(space.links) if tries_both else 1))
+        return budget, max(space.family.least_trials, len(space.links) if tries_both else 1)
 
     def propose(self) -> list[tuple[int, Candidate]]:
         """The candidates that need no further score, each with its number within its family."""
@@ -98,6 +104,8 @@ class StudySearch:
             proposals.append((search.proposed, candidate))
             search.take(candidate)
             self._places[candidate.key] = len(self._places)
+            if hurdle := self._hurdle(search):
+                self.hurdles[candidate.key] = hurdle
 
         for search in self.families.values():
             while search.proposed < min(search.certain, len(search.starters)):
@@ -116,6 +124,13 @@ class StudySearch:
             if len(proposals) == _AT_ONCE:
                 break
         return proposals
+
+    def _hurdle(self, search: FamilySearch) -> Hurdle | None:
+        """Only a family's best few trials can be chosen or averaged, so a newcomer must look like one of them."""
+        pooled = [trial for trial in search.trials if trial.predictions is not None]
+        if self._screen is None or search.is_exhaustive or len(pooled) < _POOLED:
+            return None
+        return self._screen.hurdle(pooled)
 
     def _contenders(self) -> list[FamilySearch]:
         """Families that may still win, the most deserving first: good ones that have had little time."""
@@ -141,6 +156,8 @@ class StudySearch:
 
     def record(self, trial: Trial) -> None:
         family = self.families[trial.candidate.family.name]
+        if trial.screening is not None:
+            family.spent -= family.space.seconds(trial.candidate) * (1 - 1 / len(self.validator.parts))
         # Not in the order of arrival, which depends on what other studies want.
         for trials in (self.trials, family.trials):
             insort(trials, trial, key=lambda one: self._places[one.candidate.key])

@@ -62,7 +62,7 @@ class Choice:
 
 def merit(trial: Trial) -> tuple[float, ...]:
     """Sorts the best trial first and, of equally good ones, the simplest."""
-    return (np.inf,) if trial.error else (trial.loss, *_complexity(trial, trial.best))
+    return (trial.loss, *_complexity(trial, trial.best)) if trial.is_scored else (np.inf,)
 
 
 def best_trial(trials: list[Trial]) -> Trial:

@@ -36,7 +36,7 @@ class Clock:
 
     @property
     def has_model(self) -> bool:
-        return all(any(not trial.error for trial in search.trials) for search in self.searches)
+        return all(any(trial.is_scored for trial in search.trials) for search in self.searches)
 
     def deadline(self, candidate: Candidate | None = None, has_points: bool = False) -> float:
         if not (self.has_model or has_points):
@@ -99,7 +99,7 @@ class Clock:
             self.skipped += 1
             return
         plan, folds, latest = self.session.plan, len(self.session.validators[-1].parts), trials[-1]
-        if not plan.settings.time_limit:
+        if not plan.settings.time_limit or latest.screening is not None:
             return
         if latest.seconds:
             self._pace[candidate.family.name] = latest.seconds / folds / self._estimate(candidate)

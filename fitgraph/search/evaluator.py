@@ -14,22 +14,21 @@ from typing import Any, Protocol
 from cachetools import LRUCache
 
 from ..core.arrays import Array
-from ..core.errors import describe_failure
 from ..families.spaces.space import Candidate
 from ..fitting.runners import Runner
-from ..fitting.schedule import Part, TrainingSet
-from ..fitting.workspace import NOT_ITS_FAULT, Job, OutOfTime, Predicted, Workspace
+from ..fitting.schedule import Part
+from ..fitting.workspace import Job, OutOfTime, Predicted, Workspace
+from .reading import Deadline, Reading
+from .screening import Hurdle
 from .trial import Trial, Validator
 
 _RECENT_BYTES = 150 * 2**20
 _SLOW_SECONDS = 1.0  # a fit that takes longer gets a checkpoint of its own
-_CAUSE_LENGTH = 320
 _QUEUED_FITS = 2  # for each worker
 _OVERLAPPED_CELLS = 10**8  # held by the open fits of one candidate
 
 Order = tuple[Candidate, Sequence[Validator]]
-# When a candidate's fits must stop, given whether part of its path has been read.
-Deadline = Callable[[Candidate, bool], float]
+Hurdles = Callable[[Candidate, Validator], Hurdle | None]
 
 
 class Store(Protocol):
@@ -48,11 +47,11 @@ class Evaluator:
         self._recent: Any = LRUCache(_RECENT_BYTES, lambda predictions: predictions.nbytes)
 
     def run(
-        self, orders: Iterable[Order], deadline: Deadline, fits_each: int
+        self, orders: Iterable[Order], deadline: Deadline, fits_each: int, hurdles: Hurdles = lambda *_: None
     ) -> Iterator[tuple[Order, list[Trial] | None]]:
         """Each order's trials, in order; None where time ran out first."""
         if self.runner.workers == 1:
-            yield from ((order, self._trials(*order, deadline)) for order in orders)
+            yield from ((order, self._trials(*order, deadline, hurdles)) for order in orders)
             return
         # Enough candidates at once to keep the workers busy, and no more: their predictions are large.
         window = ceil(_QUEUED_FITS * self.runner.workers / fits_each)
@@ -62,7 +61,7 @@ class Evaluator:
         pool = ThreadPoolExecutor(window, "fitgraph-score")
         try:
             for order in orders:
-                pending.append((order, pool.submit(self._trials, *order, deadline)))
+                pending.append((order, pool.submit(self._trials, *order, deadline, hurdles)))
                 if len(running := [future for _, future in pending if not future.done()]) >= window:
                     futures.wait(running, return_when=futures.FIRST_COMPLETED)
                 while pending and pending[0][1].done():
@@ -71,12 +70,14 @@ class Evaluator:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _trials(self, candidate: Candidate, validators: Sequence[Validator], deadline: Deadline) -> list[Trial] | None:
+    def _trials(
+        self, candidate: Candidate, validators: Sequence[Validator], deadline: Deadline, hurdles: Hurdles
+    ) -> list[Trial] | None:
         key = repr((candidate.key, [validator.label for validator in validators]))
         if self.store and (stored := self.store.get(key)):
             return [replace(trial, candidate=candidate) for trial in stored]
         try:
-            trials = self._evaluate(candidate, validators, deadline)
+            trials = self._evaluate(candidate, validators, deadline, hurdles)
         except OutOfTime:
             return None
         finally:
@@ -88,52 +89,20 @@ class Evaluator:
             self.store[key] = [replace(trial, candidate=None) for trial in trials]  # type: ignore[arg-type]
         return trials
 
-    def _evaluate(self, candidate: Candidate, validators: Sequence[Validator], deadline: Deadline) -> list[Trial]:
-        fitted: dict[str, Array] = {}
-        errors: dict[str, str] = {}
-        seconds: dict[str, float] = {}
-        read = dict.fromkeys(validators, 0)
-
-        def failure(validator: Validator) -> str | None:
-            return next((errors[key] for part in validator.parts if (key := part.training_set.key) in errors), None)
-
-        reading = list(validators)  # what is left of it afterwards was stopped by the time limit
-        while reading:
-            wanted = {one: one.points_wanted(candidate, fitted, read[one]) for one in reading if not failure(one)}
-            reading = [validator for validator, points in wanted.items() if points > read[validator]]
-            needed: dict[TrainingSet, int] = {}
-            for validator in reading:
-                for part in validator.parts:
-                    if wanted[validator] > len(fitted.get(part.training_set.key, ())):
-                        needed[part.training_set] = max(wanted[validator], needed.get(part.training_set, 0))
-            ends, keep = deadline(candidate, all(read.values())), candidate.stops_early
-            waits = {rows.key: self.start(Job(candidate, rows, ends, keep), n) for rows, n in needed.items()}
-            try:
-                for key, wait in waits.items():
-                    try:
-                        predicted = wait()
-                    except NOT_ITS_FAULT:
-                        raise
-                    except Exception as error:
-                        errors[key] = describe_failure(error)[:_CAUSE_LENGTH]
-                    else:
-                        fitted[key], seconds[key] = predicted.predictions, seconds.get(key, 0) + predicted.seconds
-            except OutOfTime:
-                if not all(read.values()):
-                    raise
-                break  # every study keeps the part of the path that it has read
-            read |= {validator: wanted[validator] for validator in reading}
-
-        trials = []
-        for validator in validators:
-            cause = failure(validator)
-            trial = Trial(candidate, error=cause) if cause else validator.trial(candidate, fitted, read[validator])
-            trial.was_cut = validator in reading and trial.best == read[validator] - 1
-            trial.seconds = sum(seconds.get(part.training_set.key, 0.0) for part in validator.parts)
-            if validator.outer and len(known := fitted.get(validator.outer.training_set.key, ())) > trial.best:
-                trial.outer = known[trial.best][validator.outer.scored].copy()
-            trials.append(trial)
-        return trials
+    def _evaluate(
+        self, candidate: Candidate, validators: Sequence[Validator], deadline: Deadline, hurdles: Hurdles
+    ) -> list[Trial]:
+        reading = Reading(candidate, self.start, deadline)
+        screened = {validator: hurdle for validator in validators if (hurdle := hurdles(candidate, validator))}
+        first_looks = reading.trials([hurdle.validator for hurdle in screened.values()])
+        trials = {
+            validator: trial.pruned()
+            for (validator, hurdle), trial in zip(screened.items(), first_looks)
+            if hurdle.prunes(trial)
+        }
+        survivors = [validator for validator in validators if validator not in trials]
+        trials |= zip(survivors, reading.trials(survivors))
+        return [trials[validator] for validator in validators]
 
     def start(self, job: Job, points: int) -> Callable[[], Predicted]:
         """Starts one fit, unless its predictions are known."""

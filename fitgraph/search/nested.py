@@ -12,7 +12,9 @@ from .choice import Choice, choose
 from .clock import Clock
 from .ensemble import ensemble
 from .evaluator import Order
+from .screening import Hurdle, screens_for
 from .session import Sample, Session
+from .trial import Validator
 
 
 @dataclass(frozen=True)
@@ -52,15 +54,20 @@ class Searched:
 def nested_search(session: Session) -> Searched:
     plan = session.plan
     budget = Budget.of(plan, session.search_rows, session.fits_each, session.evaluator.runner.workers)
-    searches = [StudySearch(plan, validator, budget) for validator in session.validators]
+    screens = screens_for(session.validators)
+    searches = [StudySearch(plan, validator, budget, screens.get(validator)) for validator in session.validators]
     clock = Clock(session, searches)
     by_validator = {search.validator: search for search in searches}
+
+    def hurdle(candidate: Candidate, validator: Validator) -> Hurdle | None:
+        return by_validator[validator].hurdles.get(candidate.key)
+
     waiting: list[Order] = []
     while orders := waiting or _next_orders(searches):
         # Until there is a model the limit cannot stop a candidate, so those run alone.
         orders, waiting = (orders[:1], orders[1:]) if budget.timed and not clock.has_model else (orders, [])
         for (candidate, validators), trials in session.evaluator.run(
-            clock.in_time(orders), clock.deadline, session.fits_each
+            clock.in_time(orders), clock.deadline, session.fits_each, hurdle
         ):
             clock.observe(candidate, trials)
             for validator, trial in zip(validators, trials or ()):

@@ -1,96 +1,102 @@
-"""One family within one study: fixed starting candidates, then Optuna's proposals."""
+"""Asks Optuna for a family's next candidate, from one study's own scores."""
 
-from functools import cached_property
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from copy import deepcopy
 from typing import Any
 
-import numpy as np
-
+from ..core.errors import InputError, describe_failure
+from ..families.spaces.axis import label_of
 from ..families.spaces.space import Candidate, Space
 from .trial import Trial
 
-_ATTEMPTS = 8
+_NEAR_STEPS = 50  # how far an untried value is looked for on each side, in a range with many steps
 
 
-class FamilySearch:
-    def __init__(self, space: Space, budget: int, certain: int) -> None:
-        self.space, self.budget, self.certain = space, min(budget, space.size), min(certain, space.size)
-        self.trials: list[Trial] = []
-        self.spent = 0.0  # estimated seconds for one fit of each candidate so far
-        self._proposed: set[str] = set()
-        # Shared starters cost 15 fits where a study's own proposals cost up to 25.
-        count = self.budget if space.size <= budget else -(-2 * self.budget // 3)
-        self.starters = space.first(count * max(1, len(space.links)))
+def new_study(name: str | None, maximises: bool, **options: Any) -> Any:
+    """Without the line that Optuna would log."""
+    import optuna
 
-    @property
-    def loss(self) -> float:
-        return min((trial.loss for trial in self.trials), default=np.inf)
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        return optuna.create_study(study_name=name, direction="maximize" if maximises else "minimize", **options)
+    finally:
+        optuna.logging.set_verbosity(verbosity)
 
-    @property
-    def proposed(self) -> int:
-        return len(self._proposed)
 
-    def peek(self) -> Candidate | None:
-        """The next candidate. Past the starters, it depends on this study's scores alone."""
-        if self.proposed >= self.budget:
-            return None
-        if starter := next(filter(self._is_due, self.starters), None):
-            return starter
-        untried = (candidate for candidate in self.space.in_order() if candidate.key not in self._proposed)
-        return self._sample() or next(untried, None)
+class Sampler:
+    def __init__(self, space: Space, maximises: bool) -> None:
+        from optuna.samplers import TPESampler
 
-    def _is_due(self, starter: Candidate) -> bool:
-        """Once each link has had a trial, the starters go on with the one that did better."""
-        if starter.key in self._proposed:
-            return False
-        if not self.space.links or self.proposed < len(self.space.links) or not self.trials:
-            return True
-        return starter.log_link == min(self.trials, key=lambda trial: trial.loss).candidate.log_link
+        # The starters stand in for TPE's random first trials. With one seed, studies with like scores ask alike.
+        sampler = deepcopy(space.request.sampler) or TPESampler(seed=space.seed, n_startup_trials=1)
+        self.space, self.study = space, new_study(None, maximises, sampler=sampler)
+        self._distributions = {name: axis.distribution() for name, axis in space.axes.items()}
+        self._running: dict[str, Any] = {}  # Optuna's trials, by candidate
+        self._told: set[str] = set()
 
-    def take(self, candidate: Candidate) -> None:
-        self._proposed.add(candidate.key)
-        self.spent += self.space.seconds(candidate)
+    def tell(self, trials: Sequence[Trial]) -> None:
+        """Of those that it has not heard of yet."""
+        from optuna.trial import TrialState, create_trial
 
-    def _sample(self) -> Candidate | None:
-        import optuna
+        for trial in (trial for trial in trials if trial.candidate.key not in self._told):
+            self._told.add(trial.candidate.key)
+            state = TrialState.COMPLETE if trial.is_scored else TrialState.FAIL if trial.error else TrialState.PRUNED
+            value = trial.score if trial.is_scored else None
+            if asked := self._running.pop(trial.candidate.key, None):
+                self._finish(asked, state, value)
+            else:
+                params = self._params(trial.candidate)
+                finished = create_trial(state=state, value=value, params=params, distributions=self._distributions)
+                self.study.add_trial(finished)
 
-        study, grid = self._study, self.space.grid
-        for trial in self.trials[len(study.get_trials(deepcopy=False, states=[optuna.trial.TrialState.COMPLETE])) :]:
-            params = self.space.complete({}) | dict(trial.candidate.params)
-            places = {n: next(i for i, v in enumerate(grid[n]) if v is params[n] or v == params[n]) for n in self._axes}
-            study.add_trial(optuna.trial.create_trial(params=places, distributions=self._axes, value=trial.loss))
-        for attempt in range(_ATTEMPTS):
-            # Seeded by the trial's number, so that a resumed study proposes what an unbroken one does.
-            seed = (self.space.seed + self.proposed * _ATTEMPTS + attempt) % 2**32
-            study.sampler = optuna.samplers.TPESampler(
-                seed=seed, n_startup_trials=1, n_ei_candidates=24 >> attempt or 1
-            )
-            asked = study.ask(self._axes)
-            study.tell(asked, state=optuna.trial.TrialState.FAIL)
-            candidate = self.space.candidate({name: grid[name][asked.params.get(name, 0)] for name in grid})
-            if candidate.key not in self._proposed:
-                return candidate
-        return None
+    def ask(self, tried: Collection[str], line: tuple[Candidate, str] | None = None) -> Candidate | None:
+        """The untried candidate nearest to the sampler's proposal.
 
-    @cached_property
-    def _study(self) -> Any:
-        import optuna
+        With a `line`, the sampler chooses only the named parameter, and the rest are that candidate's.
+        """
+        from optuna.trial import TrialState
 
-        verbosity = optuna.logging.get_verbosity()
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        names = [line[1]] if line else list(self.space.axes)
+        if line:
+            self.study.enqueue_trial({name: v for name, v in self._params(line[0]).items() if name not in names})
         try:
-            return optuna.create_study(direction="minimize")
-        finally:
-            optuna.logging.set_verbosity(verbosity)
+            asked = self.study.ask(self._distributions)
+        except Exception as error:
+            raise InputError(f"The sampler cannot search {self.space.family.name}: {describe_failure(error)}") from None
+        candidate = next((one for one in self._near(asked.params, names) if one.key not in tried), None)
+        if candidate and self._params(candidate) == asked.params:
+            self._running[candidate.key] = asked
+        else:  # the study hears of the values that were really fitted
+            self._finish(asked, TrialState.FAIL, None)
+        return candidate
 
-    @cached_property
-    def _axes(self) -> dict[str, Any]:
-        """Each parameter as a position in its list: in order for numbers, unordered for the rest."""
-        from optuna.distributions import CategoricalDistribution, IntDistribution
+    def _finish(self, asked: Any, state: Any, value: float | None) -> None:
+        with suppress(RuntimeError):  # a sampler that has run out of points tries to stop a loop that is not Optuna's
+            self.study.tell(asked, value, state)
 
-        return {
-            name: IntDistribution(0, len(values) - 1)
-            if all(isinstance(value, int | float) for value in values)
-            else CategoricalDistribution(range(len(values)))
-            for name, values in self.space.grid.items()
-            if len(values) > 1
-        }
+    def _params(self, candidate: Candidate) -> dict[str, Any]:
+        values = self.space.spelled_out(candidate)
+        return {name: label_of(values[name]) for name in self.space.axes}
+
+    def _near(self, proposal: dict[str, Any], names: list[str]) -> Iterator[Candidate]:
+        """The space's nearest point, and then those that differ from it in one of `names`, the nearest first."""
+        space = self.space
+
+        def distance(name: str, value: Any) -> float:
+            return space.axes[name].distance(value, proposal[name])
+
+        options = {name: self._values(name, wanted) for name, wanted in proposal.items()}
+        nearest = {name: min(values, key=lambda value: distance(name, value)) for name, values in options.items()}
+        params = space.complete({}) | nearest
+        yield space.candidate(params)
+        changes = [(name, value) for name in names for value in options[name]]
+        for name, value in sorted(changes, key=lambda change: distance(*change)):
+            yield space.candidate(params | {name: value})
+
+    def _values(self, name: str, near: Any) -> list[Any]:
+        if (axis := self.space.free.get(name)) is None:
+            return self.space.grid[name]
+        around = {axis.stepped(near + steps * axis.step) for steps in range(-_NEAR_STEPS, _NEAR_STEPS + 1)}
+        return sorted(value for value in around if axis.low <= value <= axis.high)

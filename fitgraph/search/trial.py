@@ -38,6 +38,16 @@ class Trial:
     loss: float = np.inf  # at the best point
     predictions: Array | None = None  # pooled, at the best point; dropped once the trial is outclassed
     outer: Array | None = None  # for the outer fold, at the best point, where a shared fit gave them
+    screening: Array | None = None  # a pruned trial has only these scores, on one split
+
+    @property
+    def is_scored(self) -> bool:
+        """Neither failed nor pruned."""
+        return len(self.validation) > 0
+
+    def pruned(self) -> "Trial":
+        """What is kept of a trial on a screening split."""
+        return Trial(self.candidate, seconds=self.seconds, best=self.best, screening=self.validation)
 
     @property
     def score(self) -> float:

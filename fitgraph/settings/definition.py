@@ -51,6 +51,21 @@ def _read_exponents(value: Any) -> Any:
     return float(value) if isinstance(value, str) and re.fullmatch(r"[+-]?\d*\.?\d+[eE][+-]?\d+", value) else value
 
 
+def _plain_distribution(value: Any) -> Any:
+    """One of Optuna's distributions as a list or a range, which a file can hold."""
+    if type(value).__module__ != "optuna.distributions":
+        return value
+    if hasattr(value, "choices"):
+        return list(value.choices)
+    return {"low": value.low, "high": value.high, "log": value.log, "step": value.step or 0}
+
+
+def _plain_space(space: Any) -> Any:
+    if not isinstance(space, Mapping):
+        return {} if space is None else space
+    return {name: _plain_distribution(value) for name, value in space.items()}
+
+
 def _name_as_text(value: Any) -> Any:
     """A DataFrame's column may be named by anything that can be hashed, such as a tuple."""
     is_other_name = isinstance(value, Hashable) and not isinstance(value, str | bool | None)
@@ -151,12 +166,13 @@ class Settings(_Strict):
     nested: bool | None = _setting(None, "Whether to run the outer loop (true, except with a holdout).")
 
     families: dict[str, dict[str, Any]] | None = _setting(
-        None, "A list of names, or name to {parameter: value, list or {low, high}} (those that suit)."
+        None, "A list of names, or name to {parameter: value, list, range or distribution} (those that suit)."
     )
     augment: Augment | None = _setting(None, "{noise, function}, applied to training rows only.")
     trials: int | None = _setting(
         None, "Trials for each family and study (set by the table's size).", ge=1, le=limits.TRIALS
     )
+    sampler: Any = _setting(None, "An Optuna sampler, or its import path (TPE).")
     time_limit: float | None = _setting(None, "Seconds for the whole selection.", gt=0)
     rule: Literal["best", "one_se"] = _setting(
         "best", "one_se takes the simplest model within one standard error of the best."
@@ -199,7 +215,7 @@ class Settings(_Strict):
         if isinstance(value, Mapping):
             if not value:
                 raise ValueError("Name at least one family")
-            return {name: {} if space is None else space for name, space in value.items()}
+            return {name: _plain_space(space) for name, space in value.items()}
         return value
 
     @field_validator("dask")
@@ -250,6 +266,11 @@ class Settings(_Strict):
     @field_serializer("families", "augment", "positive", "costs", when_used="json")
     def _describe_objects(self, value: Any) -> Any:
         return as_json(value.model_dump(exclude_none=True) if isinstance(value, BaseModel) else value)
+
+    @field_serializer("sampler", when_used="json")
+    def _name_the_sampler(self, sampler: Any) -> Any:
+        is_named = sampler is None or isinstance(sampler, str) or callable(sampler)
+        return as_json(sampler if is_named else type(sampler))
 
     def stored(self) -> dict[str, Any]:
         """The settings as JSON values, with no secret."""

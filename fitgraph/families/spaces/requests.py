@@ -1,8 +1,9 @@
-"""The `families` and `augment` settings, checked and turned into lists of values."""
+"""The `families`, `augment` and `sampler` settings, checked and turned into lists of values."""
 
+import inspect
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -12,8 +13,9 @@ from ...settings.definition import Settings
 from ..base import Family, Grid, Parameter
 from ..own import UserEstimator
 from ..registry import FAMILIES
+from .axis import Axis
 from .modifiers import MODIFIERS, NOISE
-from .values import is_range, values_of
+from .values import is_range, range_of, values_of
 
 # For a numeric target.
 LINK = Parameter("link", choices=("identity", "log"), plain="identity")
@@ -23,13 +25,17 @@ LINK = Parameter("link", choices=("identity", "log"), plain="identity")
 class Request:
     family: Family
     given: Grid  # the values that the user asked for
-    ranged: frozenset[str] = frozenset()  # those of them that came as {low, high}
+    ranges: Mapping[str, Axis] = field(default_factory=dict)  # behind those of them that came as {low, high}
+    stepped: frozenset[str] = frozenset()  # the ranges with a step, whose every value the sampler may propose
     named: bool = True  # False where the user left the families to us
+    sampler: Any = None  # the user's own
 
     @property
     def parameters(self) -> dict[str, Parameter]:
         shared = [modifier.parameter for modifier in MODIFIERS.values()] + [LINK] * self.family.takes_link
-        return {parameter.name: parameter for parameter in (*self.family.parameters, *shared)}
+        parameters = {parameter.name: parameter for parameter in (*self.family.parameters, *shared)}
+        own_ranges = (name for name in self.ranges if parameters[name].unchecked)
+        return parameters | {name: replace(parameters[name], log=self.ranges[name].log) for name in own_ranges}
 
     @property
     def _chosen(self) -> set[str]:
@@ -54,7 +60,25 @@ def make_requests(settings: Settings) -> list[Request]:
     if settings.augment and settings.augment.noise is not None:
         noise = {NOISE.parameter.name: values_of(NOISE.parameter, settings.augment.noise, "augment")}
         requests = [replace(request, given={**noise, **request.given}) for request in requests]
-    return requests
+    sampler = _sampler(settings)
+    return [replace(request, sampler=sampler) for request in requests]
+
+
+def _sampler(settings: Settings) -> Any:
+    if settings.sampler is None:
+        return None
+    from optuna.samplers import BaseSampler
+
+    sampler = imported(settings.sampler)
+    if callable(sampler):
+        seeded = {"seed": settings.seed} if "seed" in inspect.signature(sampler).parameters else {}
+        try:
+            sampler = sampler(**seeded)
+        except TypeError as error:
+            raise InputError(f"The sampler cannot be made ({error}); name an object or a function instead.") from None
+    if not isinstance(sampler, BaseSampler):
+        raise InputError("sampler is an Optuna sampler or its import path, such as optuna.samplers.RandomSampler.")
+    return sampler
 
 
 def _request(name: str, space: Mapping[str, Any]) -> Request:
@@ -74,7 +98,8 @@ def _request(name: str, space: Mapping[str, Any]) -> Request:
     given = {key: values_of(parameters[key], value, name) for key, value in space.items()}
     if objection := family.objection(given, has_weights=False):
         raise InputError(f"Family {name!r} cannot run: {objection}.")
-    return Request(family, given, frozenset(key for key, value in space.items() if is_range(value)))
+    ranges = {key: range_of(parameters[key], value, name) for key, value in space.items() if is_range(value)}
+    return Request(family, given, ranges, frozenset(key for key in ranges if "step" in space[key]))
 
 
 def _own(name: str, estimator: Any, raw_columns: Any, space: Mapping[str, Any]) -> UserEstimator:

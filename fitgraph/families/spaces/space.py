@@ -1,6 +1,7 @@
 """One study's candidates for one family, and the fixed order in which they start."""
 
 import hashlib
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +14,8 @@ import numpy as np
 
 from ...core import limits
 from ...core.errors import InputError
-from ..base import Family, Grid, Params, Shape
+from ..base import Family, Grid, Parameter, Params, Shape
+from .axis import Axis
 from .modifiers import MODIFIERS, modifiers_in
 from .requests import LINK, Request
 
@@ -98,7 +100,7 @@ class Space:
             params = {name: value for name, value in params.items() if name != "link"}
         path = self.path(params)
         # A list that the user wrote is scored in full.
-        open_ended = all(name in self.request.ranged or name not in self.request.given for name in path)
+        open_ended = all(name in self.request.ranges or name not in self.request.given for name in path)
         python_bound = self.family.is_python_bound(self._shape_for(params), params)
         stops_early = bool(self.family.patience) and open_ended
         return Candidate(self.family, params, path, stops_early, python_bound, self.request.bounded)
@@ -137,16 +139,54 @@ class Space:
 
         return {name: nearest(name, values) for name, values in self.grid.items()}
 
+    def spelled_out(self, candidate: Candidate) -> dict[str, Any]:
+        """Its value for every parameter of the grid, also those that it leaves unsaid."""
+        return self._plain | dict(candidate.params)
+
+    @cached_property
+    def _plain(self) -> dict[str, Any]:
+        return self.complete({})
+
+    @cached_property
+    def free(self) -> dict[str, Axis]:
+        """The ranges in which the sampler may also propose values between those of the grid."""
+        ranges = {name: self.request.ranges[name] for name in self.grid if name in self.request.stepped}
+        held = {name: replace(axis, high=min(axis.high, self.most(name))) for name, axis in ranges.items()}
+        return {name: axis for name, axis in held.items() if 1 < len(self.grid[name]) < axis.size}
+
+    @cached_property
+    def axes(self) -> dict[str, Axis]:
+        """What the sampler chooses from."""
+        varied = {name: values for name, values in self.grid.items() if len(values) > 1}
+        return {name: self.free.get(name) or Axis.through(values) for name, values in varied.items()}
+
+    @cached_property
+    def graphed(self) -> list[Parameter]:
+        """The settings that get a fitting graph."""
+
+        def is_graphed(parameter: Parameter) -> bool:
+            if parameter.unchecked:
+                return all(isinstance(value, int | float) for value in self.grid[parameter.name])
+            return bool(parameter.simpler) and (parameter.plain is None or parameter.name in self.request.given)
+
+        return [p for p in self.parameters.values() if (p.on_path or p.name in self.grid) and is_graphed(p)]
+
+    def line(self, through: Candidate, name: str) -> list[Candidate]:
+        """The points of one fitting graph: each value of one parameter, with the others held."""
+        return [self.candidate(self.spelled_out(through) | {name: value}) for value in self.grid.get(name, [])]
+
     @cached_property
     def size(self) -> int:
-        size = prod(map(len, self.grid.values()))
-        return sum(1 for _ in self.in_order()) if 1 < size <= _COUNTED else size
+        size = prod(self.free[name].size if name in self.free else len(values) for name, values in self.grid.items())
+        if self.free:
+            return int(min(size, sys.maxsize))
+        return sum(1 for _ in self.in_order()) if 1 < size <= _COUNTED else int(size)
 
     @property
     def is_listed(self) -> bool:
         """Whether the user wrote out every value."""
-        given, ranged = self.request.given, self.request.ranged
-        return all(len(v) == 1 or (name in given and name not in ranged) for name, v in self.grid.items())
+        given, ranges = self.request.given, self.request.ranges
+        return all(len(v) == 1 or (name in given and name not in ranges) for name, v in self.grid.items())
 
     def in_order(self) -> Iterator[Candidate]:
         """Every candidate once, in an order fixed without looking at any score."""
@@ -156,12 +196,17 @@ class Space:
                 seen.add(candidate.key)
                 yield candidate
 
-    def _settings(self) -> Iterator[Params]:
+    @cached_property
+    def starters(self) -> list[Params]:
+        """The family's best bets, as points of the grid."""
         starters = [self.complete(params) for params in self.family.starters(self.shape) or [{}]]
         for modifier, _ in modifiers_in(self.grid):
             modified = ({**starters[0], modifier.parameter.name: value} for value in modifier.starters(self.shape))
             starters[1:1] = list(map(self.complete, modified))
-        for starter in starters:
+        return starters
+
+    def _settings(self) -> Iterator[Params]:
+        for starter in self.starters:
             yield from [starter | {"link": link} for link in self.links] or [starter]
         random, sizes = np.random.default_rng(self.seed), [len(values) for values in self.grid.values()]
         if prod(sizes) <= _LISTED:
