@@ -111,6 +111,15 @@ def test_a_class_filled_up_by_smote_is_refused(form):
     assert len(plan_of(ordinary.smote(*form), duplicates="independent").test)
 
 
+@pytest.mark.parametrize(("rows", "decimals"), [(3000, 1), (20_000, 2)])
+def test_a_large_class_of_rounded_measurements_is_not_taken_for_smote(rows, decimals):
+    random = np.random.default_rng(0)
+    is_ill = random.random(rows) < 0.03
+    levels = 50 + random.normal(size=(rows, 2)) * np.where(is_ill, 10, 0.4)[:, None]
+    frame = pd.DataFrame(levels.round(decimals), columns=["a", "b"]).assign(y=is_ill, age=random.integers(20, 90, rows))
+    assert len(plan_of(frame).test)
+
+
 @pytest.mark.parametrize("form", [(400, 50, 0, "ref", 9), (900, 30, 1, "Belegnummer", 500)], ids=str)
 @pytest.mark.parametrize("shuffled", [False, True])
 def test_a_reference_number_is_no_input(form, shuffled):

@@ -15,6 +15,7 @@ _LEAST_ROWS, _ASKED_ROWS, _ROWS, _NEIGHBOURS, _CLASSES = 20, 60, 20_000, 16, 20
 _SIGNIFICANCE, _WIDEST_ANGLE = 1e-4, 0.015
 _LEAST_SHARE, _TIMES_ANOTHER_CLASS = 0.2, 10  # of a class's rows that lie on lines, and beside the class with fewest
 _FILLED_UP = 0.08  # of the largest class; nobody oversamples to less
+_FINE_GAPS = 0.1  # this quantile of the gaps between a column's values is its rounding, even if a few lie off the grid
 
 
 def refuse_oversampling(data: Dataset, rows: Array) -> None:
@@ -45,12 +46,20 @@ def refuse_oversampling(data: Dataset, rows: Array) -> None:
         )
 
 
+def _unrounded(x: Array) -> Array:
+    """Each value, moved at random within its rounding. A large class fills the grid of rounded values with lines."""
+    gaps = (np.diff(np.unique(column)) for column in x.T)
+    steps = np.array([np.quantile(own, _FINE_GAPS) if len(own) else 0 for own in gaps])
+    return np.asarray(x + steps * np.random.default_rng(0).uniform(-0.5, 0.5, x.shape))
+
+
 def _share_on_lines(x: Array) -> float:
     """The share of rows that are in line with two of their nearest neighbours."""
     x = x[~np.isnan(x).any(axis=1)]
     x = x[distinct_rows(x)[0]]
     if len(x) < _LEAST_ROWS:
         return 0.0
+    x = _unrounded(x)
     x = (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-300)
     sizes, axes = np.linalg.eigh(x.T @ x)
     # Every direction is made as wide as the others, or the rows of a thin cloud would all seem to be in line.
