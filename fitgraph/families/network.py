@@ -11,7 +11,9 @@ from ..model.scaling import Scale, make_scale
 from .base import SCALE, Family, Grid, Parameter, Params, Path, Shape, Training, Walk, count, penalty
 
 Layers = list[tuple[Array, Array]]
+Waves = Array | None  # frequencies and phases, each of them periodic features by quantities
 EPOCHS = [1, 2, 3, 5, 7, 10, 15, 20, 30, 40, 55, 75, 100, 140, 200]
+_ROWS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
@@ -21,15 +23,44 @@ class Network:
     classes: int
     centre: float
     spread: float
+    activation: str = "relu"
+    waves: Waves = None
 
     def __call__(self, x: Array) -> Array:
         return self.on_scaled(self.scale(x))
 
     def on_scaled(self, x: Array) -> Array:
+        # A few rows at a time stay in the processor's cache.
+        scores = [self._scores(rows) for rows in np.array_split(x, 1 + len(x) // _ROWS_AT_ONCE)]
+        return probabilities(np.concatenate(scores), self.classes) * self.spread + self.centre
+
+    def _scores(self, x: Array) -> Array:
+        if self.waves is not None:
+            x = with_waves(x, angles_of(x, self.waves))
         for weights, bias in self.layers[:-1]:
-            x = np.maximum(x @ weights + bias, 0)
+            x = x @ weights + bias
+            x *= gate(x, self.activation)
         weights, bias = self.layers[-1]
-        return probabilities(x @ weights + bias, self.classes) * self.spread + self.centre
+        return np.asarray(x @ weights + bias)
+
+
+def gate(sums: Array, activation: str) -> Array:
+    """The share of its sum that each unit passes on."""
+    if activation == "relu":
+        return np.asarray(sums > 0)
+    shares = np.tanh(0.5 * sums)  # the logistic function, by a quicker way that cannot overflow
+    shares += 1
+    shares *= 0.5
+    return np.asarray(shares)
+
+
+def angles_of(x: Array, waves: Array) -> Array:
+    frequencies, phases = waves
+    return np.asarray(x[:, None, : phases.shape[1]] * frequencies + phases)
+
+
+def with_waves(x: Array, angles: Array) -> Array:
+    return np.hstack([x, np.sin(angles).reshape(len(x), angles.shape[1] * angles.shape[2])])
 
 
 def batch_size(rows: int, most: int) -> int:
@@ -38,7 +69,8 @@ def batch_size(rows: int, most: int) -> int:
 
 
 def _weights(shape: Shape, params: Params) -> int:
-    return int(params["width"] * (shape.width + shape.outputs + (params["layers"] - 1) * params["width"]))
+    inputs = shape.width + params.get("periodic", 0) * shape.quantities
+    return int(params["width"] * (inputs + shape.outputs + (params["layers"] - 1) * params["width"]))
 
 
 class NetworkFamily(Family):
@@ -78,7 +110,9 @@ class NetworkFamily(Family):
     def seconds(self, shape: Shape, params: Params, path: Grid) -> float:
         weights = _weights(shape, params)
         steps = shape.rows * 0.7 / batch_size(shape.rows, params["batch"])
-        epoch = 5e-5 + steps * (5e-5 + weights * 2e-9) + shape.rows * (weights * 7e-11 + 3e-7)
+        curved_units = params["width"] * params["layers"] if params.get("activation") == "silu" else 0
+        each_row = 3e-7 + weights * 7e-11 + (curved_units + params.get("periodic", 0) * shape.quantities) * 4e-9
+        epoch = 5e-5 + steps * (2.5e-5 * params["layers"] + weights * 2e-9) + shape.rows * each_row
         return float(min(max(path["epochs"]), 90) * epoch)
 
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
@@ -95,11 +129,13 @@ class NetworkFamily(Family):
         for done, wanted in zip([0, *path["epochs"]], path["epochs"]):
             for _ in range(wanted - done):
                 data.check_time()
-                layers = next(epochs)
+                layers, waves = next(epochs)
             copied = [(weights.astype(float), bias.astype(float)) for weights, bias in layers]
-            model = Network(scale, copied, data.classes, centre, spread)
+            model = Network(scale, copied, data.classes, centre, spread, params.get("activation", "relu"))
+            if waves is not None:
+                model = replace(model, waves=waves.astype(float))
             yield model, model.on_scaled(evaluated)
 
     @abstractmethod
-    def train(self, data: Training, x: Array, y: Array, params: Params) -> Iterator[Layers]:
-        """The layers after each epoch, without end."""
+    def train(self, data: Training, x: Array, y: Array, params: Params) -> Iterator[tuple[Layers, Waves]]:
+        """The weights after each epoch, without end."""

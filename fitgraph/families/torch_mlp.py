@@ -7,7 +7,7 @@ from typing import Any
 
 from ..core.arrays import Array
 from .base import Grid, Parameter, Params, Shape, Training
-from .network import Layers, NetworkFamily, batch_size
+from .network import Layers, NetworkFamily, Waves, batch_size
 
 
 class TorchMlp(NetworkFamily):
@@ -32,7 +32,7 @@ class TorchMlp(NetworkFamily):
     def unavailable(self) -> str | None:
         return None if find_spec("torch") else 'it needs PyTorch: in the checkout, pip install ".[torch]"'
 
-    def train(self, data: Training, x: Array, y: Array, params: Params) -> Iterator[Layers]:
+    def train(self, data: Training, x: Array, y: Array, params: Params) -> Iterator[tuple[Layers, Waves]]:
         import torch
         from torch.nn import functional
 
@@ -77,4 +77,4 @@ class TorchMlp(NetworkFamily):
                     if params["l1"]:
                         weights.grad.add_(weights.detach().sign(), alpha=params["l1"] / len(rows))
                 optimiser.step()
-            yield [(w.detach().cpu().numpy(), b.detach().cpu().numpy()) for w, b in layers]
+            yield [(w.detach().cpu().numpy(), b.detach().cpu().numpy()) for w, b in layers], None

@@ -30,6 +30,7 @@ _WHOLE_GRID = 1 / 16  # a small grid that costs at most this share is searched i
 _TIMED_TRIALS = 3  # times a family's usual trials, where the clock ends the search
 _NAMED_TRIALS = 4  # that a family which the user named gets, whatever they cost
 _CHEAP = 1 / 20  # of the budget
+_LAGGING = 1.03  # times the best loss
 _AT_ONCE = 2  # so that a fit which can use only one core has company
 _POOLED = 2  # trials of each family whose predictions are kept, for averages
 
@@ -104,7 +105,7 @@ class StudySearch:
             proposals.append((search.proposed, candidate))
             search.take(candidate)
             self._places[candidate.key] = len(self._places)
-            if hurdle := self._hurdle(search):
+            if hurdle := self._hurdle(search, candidate):
                 self.hurdles[candidate.key] = hurdle
 
         for search in self.families.values():
@@ -125,12 +126,15 @@ class StudySearch:
                 break
         return proposals
 
-    def _hurdle(self, search: FamilySearch) -> Hurdle | None:
+    def _hurdle(self, search: FamilySearch, candidate: Candidate) -> Hurdle | None:
         """Only a family's best few trials can be chosen or averaged, so a newcomer must look like one of them."""
         pooled = [trial for trial in search.trials if trial.predictions is not None]
-        if self._screen is None or search.is_exhaustive or len(pooled) < _POOLED:
+        if self._screen is None or search.is_exhaustive or not pooled:
             return None
-        return self._screen.hurdle(pooled)
+        # A second trial adds to an average even if it is the worse of the two, unless its family lags.
+        lags = search.loss > _LAGGING * min(family.loss for family in self.families.values())
+        is_costly = search.space.seconds(candidate) > self.budget.total * _CHEAP
+        return self._screen.hurdle(pooled) if len(pooled) >= _POOLED or (lags and is_costly) else None
 
     def _contenders(self) -> list[FamilySearch]:
         """Families that may still win, the most deserving first: good ones that have had little time."""
