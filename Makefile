@@ -43,7 +43,7 @@ lint: $(VENV)/installed-dev ## ruff on all code, and strict mypy on the source
 	@for path in fitgraph/* flows tasks conf; do ln -s "../../../$$path" build/types/fitgraph/; done
 	cd build/types && "$(abspath $(BIN))/mypy" --config-file ../../pyproject.toml --cache-dir ../mypy -p fitgraph
 
-bench: $(VENV)/installed-bench ## Time fitgraph beside its peers (ONLY=search,reading,... for some)
+bench: $(VENV)/installed-dev ## Time fitgraph beside its peers (ONLY=search,reading,... for some)
 	$(BIN)/python -m benchmarks $(ONLY)
 
 $(VENV)/installed: pyproject.toml constraints.txt

@@ -88,7 +88,7 @@ def test_a_sampled_search_still_estimates_and_ships_on_all_rows(monkeypatch):
     search = {"families": {"ridge": {"degree": 2, "lambda": 1}}}
     whole = select(table(rows=15_000), **search)
     monkeypatch.setattr(session, "SEARCH_ROWS", 3000)
-    monkeypatch.setattr(session, "_SCORED_CELLS", 1000)
+    monkeypatch.setattr(session, "_SCORED_ROWS", 1000)
     sampled = select(table(rows=15_000), **search)
     assert "search_sampled" in codes(sampled)
     pd.testing.assert_frame_equal(sampled.predictions, whole.predictions)
@@ -96,7 +96,7 @@ def test_a_sampled_search_still_estimates_and_ships_on_all_rows(monkeypatch):
 
 @pytest.mark.parametrize(("limit", "share"), [(None, "100%"), (600, "50%"), (150, "25%")])
 def test_a_shorter_time_limit_searches_a_large_table_on_fewer_rows(monkeypatch, limit, share):
-    for name, value in {"_SCORED_CELLS": 1000, "_TIMED_ROWS": 3000, "_ROWS_PER_SECOND": 10}.items():
+    for name, value in {"_SCORED_ROWS": 1000, "_TIMED_ROWS": 3000, "_ROWS_PER_SECOND": 10}.items():
         monkeypatch.setattr(session, name, value)
     result = select(table(rows=12_000), families={"ridge": {"degree": 2, "lambda": 1}}, test_size=0, time_limit=limit)
     assert f"trained on {share}" in codes(result)["search_sampled"]

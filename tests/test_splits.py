@@ -110,7 +110,7 @@ def test_fold_pairs_and_time_prefixes_are_shared():
     for settings, sets in (("kfold", 15), ("time", 6)):
         plan = plan_of(panel(), **settings_for(settings))
         splits = [split for study in plan.studies for split in [*study.splits, study.outer] if split]
-        assert len({part.training_set for part in schedule(splits, 5).values()}) == sets
+        assert len({part.training_set for part in schedule(splits, 5, 0).values()}) == sets
 
 
 @pytest.mark.parametrize("task", ["regression", "multiclass"])

@@ -18,6 +18,7 @@ _MOST_CENTRES = 10_000  # their kernel takes 0.8 GB
 # Each round fits a few rows, and stretches every column by a power of the mean squared gradient along it. These
 # values gave the least held-out loss on public tables.
 _RELEVANCE_ROWS, _RELEVANCE_ROUNDS, _RELEVANCE_LAMBDA, _RELEVANCE_POWER = 900, 3, 0.03, 0.35
+_CLASSES_THAT_COST = 100  # with so many, solving for them takes longer than the factorisation
 _RELEVANCE_OUTPUTS = 8  # more classes are mixed at random into this many
 # A fitted class share is bent smoothly to stay above 0, over about this range. The temperature does the rest.
 _SOFT_FLOOR = 0.05
@@ -68,6 +69,7 @@ class KernelRidge(Family):
         kernels = (shape.rows + min(rows, 2000)) * centres * cell
         products = rows * centres**2 * 2.5e-11 if rows > centres else 0
         solving = len(path["lambda"]) * (centres**3 * 1e-11 + centres**2 * 1e-8)
+        solving += shape.outputs * centres * (rows + len(path["lambda"]) * (centres + shape.rows / 4)) * 5e-11
         few = min(rows, _RELEVANCE_ROWS) if params["column_weights"] == "learned" else 0
         each_cell = cell + 2e-8 + min(shape.outputs, _RELEVANCE_OUTPUTS) * shape.width * 5e-11
         return float(3e-3 + kernels + products + solving + _RELEVANCE_ROUNDS * few**2 * each_cell)
@@ -78,6 +80,8 @@ class KernelRidge(Family):
 
 def _centres(shape: Shape) -> list[int]:
     """The first number keeps a fit near half a second, but for many classes, where no other family does better."""
+    if shape.classes >= _CLASSES_THAT_COST:
+        return [500, 2000]
     if shape.has_many_classes:
         return [2000] if shape.rows < 3000 else [2000, 4000]
     if shape.rows < 2000:

@@ -40,7 +40,7 @@ class Logistic(LinearFamily):
         return 1e-3 + shape.rows * width * 2e-8 + len(path["lambda"]) * point * (3 if params["l1_ratio"] else 1)
 
     def is_essential(self, shape: Shape) -> bool:
-        return True
+        return not shape.has_many_classes
 
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
         return LinearPath(_steps(data, params["degree"], params["l1_ratio"], path), data.evaluated)

@@ -9,7 +9,8 @@ import numpy as np
 from ..core.arrays import Array, spaced
 from ..splits.schemes import Split
 
-_TRAINING_ROWS_SCORED = 2000
+# For its training error, a fit predicts a sample of its own rows: fewer with many splits, or with many classes.
+_LEAST_SAMPLED, _MOST_SAMPLED, _SAMPLED_IN_A_STUDY, _SAMPLED_CELLS = 50, 2000, 16_000, 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +43,13 @@ def without_evaluation(train: Array) -> TrainingSet:
     return TrainingSet(_key(train), train, train[:0])
 
 
-def schedule(splits: Sequence[Split], splits_per_study: int) -> dict[Split, Part]:
+def schedule(splits: Sequence[Split], splits_per_study: int, classes: int) -> dict[Split, Part]:
     """Splits with the same training rows share one training set."""
     sharing: dict[str, list[Split]] = {}
     for split in splits:
         sharing.setdefault(_key(split.train), []).append(split)
-    sampled = int(np.clip(8 * _TRAINING_ROWS_SCORED // splits_per_study, 50, _TRAINING_ROWS_SCORED))
+    afforded = min(_SAMPLED_IN_A_STUDY // splits_per_study, _SAMPLED_CELLS // max(1, classes))
+    sampled = int(np.clip(afforded, _LEAST_SAMPLED, _MOST_SAMPLED))
     parts: dict[Split, Part] = {}
     for key, served in sharing.items():
         train = served[0].train

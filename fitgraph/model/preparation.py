@@ -11,9 +11,21 @@ from .dates import PARTS
 from .level_means import LevelMeans
 from .schema import Inputs, Schema
 
-ONE_HOT_LEVELS = 64
-FREQUENT_LEVELS = 16
+_ONE_HOT_LEVELS = 64
+_FREQUENT_LEVELS = 16
+_MOST_FLAGS = 2000  # of all categories together; at 20,000 rows they then take 0.3 GB in each fit
+_FEW_LEVELS = 4  # these keep their flags however many there are, as the table is nearly that wide itself
 WORDS = 64
+
+
+def flag_counts(levels: Array, classes: int) -> tuple[Array, Array]:
+    """From each category's number of levels, its number of flags, and whether it is target-encoded."""
+    flags = np.where(levels > _ONE_HOT_LEVELS, _FREQUENT_LEVELS, levels) * (levels > 2)
+    order = np.argsort(levels)
+    if len(past_the_most := order[flags[order].cumsum() > _MOST_FLAGS]):
+        # The categories with the most levels give way, unless a column for each class would be no narrower.
+        flags[levels >= max(levels[past_the_most[0]], _FEW_LEVELS + 1, min(classes, _ONE_HOT_LEVELS) + 1)] = 0
+    return flags, (levels > 2) & (flags < levels)
 
 
 class Preparation:
@@ -23,7 +35,7 @@ class Preparation:
         self, schema: Schema, inputs: Inputs, y: Array, classes: int, weights: Array | None, seed: int
     ) -> Array:
         self._learn_numbers(inputs.numbers)
-        self._learn_categories(inputs.codes)
+        self._learn_categories(inputs.codes, classes)
         self.words = [_telling_words(words, y, classes, weights) for words in inputs.words]
         encoded = np.empty((len(inputs), 0))
         if self.many_levels:
@@ -86,19 +98,16 @@ class Preparation:
         varies[~varies] = _varies(numbers[:, ~varies])
         self.varying = np.flatnonzero(varies)
 
-    def _learn_categories(self, codes: Array) -> None:
-        self.pairs: dict[int, Array] = {}
-        self.levels: dict[int, Array] = {}
-        self.many_levels: list[int] = []
-        for column in range(codes.shape[1]):
-            levels, counts = np.unique(codes[:, column], return_counts=True)
-            if len(levels) == 2:
-                self.pairs[column] = levels
-            elif len(levels) > ONE_HOT_LEVELS:
-                self.many_levels.append(column)
-                self.levels[column] = levels[np.argsort(-counts, kind="stable")[:FREQUENT_LEVELS]]
-            elif len(levels) > 2:
-                self.levels[column] = levels
+    def _learn_categories(self, codes: Array, classes: int) -> None:
+        counted = [np.unique(column, return_counts=True) for column in codes.T]
+        flags, is_encoded = flag_counts(np.array([len(levels) for levels, _ in counted], dtype=int), classes)
+        self.many_levels: list[int] = np.flatnonzero(is_encoded).tolist()
+        self.pairs = {column: levels for column, (levels, _) in enumerate(counted) if len(levels) == 2}
+        self.levels = {
+            column: levels[np.argsort(-counts, kind="stable")[: flags[column]]] if is_encoded[column] else levels
+            for column, (levels, counts) in enumerate(counted)
+            if flags[column]
+        }
 
     def _matrix(self, inputs: Inputs, encoded: Array) -> Array:
         numbers, codes = inputs.numbers, inputs.codes

@@ -10,6 +10,7 @@ import pyarrow as pa
 from joblib import cpu_count
 
 from ..families.spaces.requests import imported
+from ..families.spaces.space import SCORED_CELLS
 from ..fitting.runners import open_runner
 from ..fitting.schedule import schedule
 from ..fitting.workspace import Job, Workspace
@@ -22,7 +23,7 @@ from .trial import Validator
 SEARCH_ROWS = 200_000  # more rows seldom change which candidate wins
 _TIMED_ROWS, _ROWS_PER_SECOND = 50_000, 500  # under a time limit: at least these, and more for each core-second
 # A study scores enough rows to rank its candidates, and fewer where each row has many probabilities.
-_SCORED_CELLS, _CLASSES_PER_CELL, _LEAST_SCORED_ROWS = 100_000, 4, 10_000
+_SCORED_ROWS = 100_000
 
 Progress = Callable[[str, float], None]
 
@@ -61,7 +62,7 @@ class Session:
 
 def _validators(plan: Plan, studies: list[Study], label: str) -> list[Validator]:
     splits = [split for study in studies for split in [*study.splits, study.outer] if split]
-    parts = schedule(splits, max(len(study.splits) for study in studies))
+    parts = schedule(splits, max(len(study.splits) for study in studies), plan.data.classes)
     return [
         Validator(
             plan.problem,
@@ -77,7 +78,7 @@ def _validators(plan: Plan, studies: list[Study], label: str) -> list[Validator]
 def _sample_for(plan: Plan, workers: int) -> Sample | None:
     """None where the table is small enough to search in full."""
     rows, limit = len(plan.development), plan.settings.time_limit
-    most_scored = max(_SCORED_CELLS / max(1, plan.data.classes / _CLASSES_PER_CELL), _LEAST_SCORED_ROWS)
+    most_scored = min(_SCORED_ROWS, SCORED_CELLS / max(1, plan.data.classes))
     if most_scored >= rows:
         return None
     most_trained = min(rows, SEARCH_ROWS)

@@ -21,6 +21,8 @@ from .requests import LINK, Request
 
 _COUNTED = 200  # in a smaller space, the settings that make no difference are worth counting out
 _LISTED = 2000  # larger spaces are sampled, not listed
+SCORED_CELLS = 400_000  # the most probabilities that a study scores at one point of a path
+_SECONDS_A_CELL = 3e-8  # for each fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -227,7 +229,10 @@ class Space:
         return shape
 
     def seconds(self, candidate: Candidate) -> float:
-        return self.family.seconds(self._shape_for(candidate.params), candidate.params, candidate.path)
+        """For one fit, and for scoring its path where many classes make that count."""
+        fitting = self.family.seconds(self._shape_for(candidate.params), candidate.params, candidate.path)
+        cells = min(self.shape.rows * self.shape.classes, SCORED_CELLS) * self.shape.has_many_classes
+        return fitting + len(candidate.points) * cells * _SECONDS_A_CELL
 
     def _width(self, candidate: Candidate) -> int:
         return self.family.expanded_width(self._shape_for(candidate.params), candidate.params)
