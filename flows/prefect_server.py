@@ -15,14 +15,15 @@ from typing import Any
 
 from filelock import FileLock
 
+from ..core.children import start_script
 from ..core.errors import ServiceError
 from ..settings.passwords import public_address, scrub
 from ..tasks import sqlite_files
 from ..tasks.environment import home, private_home
 from ..tasks.failures import is_untrusted
-from .children import start_script
 
 UI_PORT = 4200
+_SCRIPT = Path(__file__).with_name("server_process.py")
 _REMEDY = "it holds only Prefect's history and alerts, so restore it or delete it"
 _answering: set[str] = set()  # the API's addresses that need no further check
 _until_exit = ExitStack()
@@ -151,7 +152,7 @@ def _server(folder: Path, login: str, with_scheduler: bool, migrated: bool) -> I
     arguments = ["full", str(UI_PORT)] if with_scheduler else ["ephemeral", "0"]
     with (
         (folder / "server.log").open("w") as log,
-        start_script("server_process.py", arguments, environment, stdout=subprocess.PIPE, stderr=log) as process,
+        start_script(_SCRIPT, arguments, environment, text=True, stdout=subprocess.PIPE, stderr=log) as process,
     ):
         assert process.stdout
         address = f"http://{process.stdout.readline().strip()}"

@@ -5,13 +5,15 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
+from ..core.children import start_script
 from ..core.errors import InputError, ServiceError
 from ..tasks.environment import home
 from ..tasks.scratch import scratch
 from ..tasks.tracker import UI_PORT, Tracker
-from .children import start_script
 
+_SUPERVISOR = Path(__file__).with_name("supervisor.py")
 _EXPERIMENTS_SEARCHED = 500  # the newest ones
 
 
@@ -36,7 +38,7 @@ def serve_ui(port: int | None) -> None:
     with scratch() as temporary, (home() / "ui.log").open("w") as log, suppress(KeyboardInterrupt):
         environment["TMPDIR"] = str(temporary)
         options = {"cwd": home(), "stdout": log, "stderr": subprocess.STDOUT}
-        supervisor = start_script("supervisor.py", [*server, "--workers", "1"], environment, **options)
+        supervisor = start_script(_SUPERVISOR, [*server, "--workers", "1"], environment, **options)
         try:
             supervisor.wait()
         finally:

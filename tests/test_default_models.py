@@ -12,9 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from lightgbm import LGBMRegressor
+from scipy.optimize import approx_fprime
 from sklearn.base import clone
 from sklearn.metrics import log_loss, root_mean_squared_error
 
+from fitgraph.core.arrays import as_outputs
+from fitgraph.families import mlp
+from fitgraph.families.network import Network
 from fitgraph.model.scaling import RankScale
 
 BOOSTING = {"rounds": [60], "leaves": 4, "lambda": 1}
@@ -137,3 +141,36 @@ def test_a_recipe_without_the_later_settings_refits_alike(family):
     for name in ("smoothing", "leaf_model", "categories", "batch", "column_penalty", "weights"):
         older.recipe["members"][0]["params"].pop(name, None)
     pd.testing.assert_frame_equal(older.fit(frame, frame["y"]).predict_table(frame), model.predict_table(frame))
+
+
+@pytest.mark.parametrize("activation", ["relu", "silu"])
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_the_networks_gradient_is_the_slope_of_its_loss(activation, classes):
+    random, sizes, periodic = np.random.RandomState(0), [3 + 4, 5, 4, 3 if classes == 3 else 1], (2, 2)
+    flat, gradient = np.zeros((2, sum(mlp._block_sizes(sizes)) + 8))
+    now, slopes = (mlp._Weights.within(one, sizes, periodic) for one in (flat, gradient))
+    now.draw(random)
+    x, y = random.normal(size=(9, 3)), np.arange(9) % (classes or 9)
+
+    def loss(weights):
+        layers, waves = mlp._Weights.within(weights, sizes, periodic)
+        predictions = Network(None, layers, classes, 0, 1, activation, waves).on_scaled(x)
+        return log_loss(y, predictions, normalize=False) if classes else ((predictions - y) ** 2).sum() / 2
+
+    mlp._backpropagate(now, slopes, x, as_outputs(y, classes).reshape(9, -1), None, classes, activation)
+    np.testing.assert_allclose(gradient, approx_fprime(flat, loss), atol=1e-4)
+
+
+def test_periodic_features_let_a_small_network_follow_a_wave():
+    frame = table(rows=1500, columns=2).assign(y=lambda rows: np.sin(4 * rows["x0"]) + np.cos(3 * rows["x1"]))
+    space = {"width": 8, "layers": 1, "lambda": 1e-4, "epochs": [60], "learning_rate": 0.02, "activation": "silu"}
+    assert validation_loss(frame, "mlp", space | {"periodic": 4}) < 0.5 * validation_loss(frame, "mlp", space)
+
+
+def test_hundreds_of_categories_are_encoded_and_keep_their_signal():
+    random = np.random.default_rng(0)
+    levels, effects = random.integers(0, 40, (3000, 60)), random.normal(size=40)
+    frame = pd.DataFrame(np.char.add("level", levels.astype(str))).add_prefix("c")
+    frame = frame.assign(few=random.choice(list("abc"), 3000), y=effects[levels[:, 0]] + random.normal(0, 0.3, 3000))
+    result = select(frame, families={"ridge": {"degree": 1}}, validation="holdout")
+    assert len(result.model.members_[0].preparation.sources) == 60 + 3 and result.test.estimate < 0.35

@@ -13,7 +13,7 @@ from .network import EPOCHS, Layers, NetworkFamily, Waves, angles_of, batch_size
 
 # Step t of T counts (t / T) ** 5 in the average of the weights, so about the last sixth of them matter.
 _RECENCY = 5
-_LEAST_EPOCHS, _ROWS_SEEN = 30, 450_000  # a default path ends once it has passed both
+_ROWS_SEEN, _EPOCHS = 350_000, (20, 100)  # a default path ends after so many rows, but within these epochs
 _PERIODIC, _ALL_PERIODIC = 4, 256  # features for each quantity, and for all together
 _FIRST_FREQUENCY = 0.5  # radians for a standard deviation; higher ones fitted noise on public tables
 
@@ -34,7 +34,7 @@ class Mlp(NetworkFamily):
         return {
             **super().defaults(shape, params),
             "layers": [1, 2, 3],
-            "epochs": up_to(EPOCHS, max(_LEAST_EPOCHS, _ROWS_SEEN / shape.rows)) if averages else EPOCHS,
+            "epochs": up_to(EPOCHS, np.clip(_ROWS_SEEN / shape.rows, *_EPOCHS)) if averages else EPOCHS,
             "learning_rate": [0.01],
             "batch": [128 if shape.rows < 6000 else 256 if shape.rows < 30_000 else 512],
             "column_penalty": [0.0, 0.05, 0.2],

@@ -102,7 +102,7 @@ class NetworkFamily(Family):
         return [{"width": w, "layers": n, "lambda": decay, "scale": shape.scales[0]} for w, n, decay in sizes]
 
     def is_python_bound(self, shape: Shape, params: Params) -> bool:
-        return _weights(shape, params) * batch_size(shape.rows, params["batch"]) < 2e6
+        return _weights(shape, params) * batch_size(shape.rows, params["batch"]) < 5e6
 
     def expanded_width(self, shape: Shape, params: Params) -> int:
         return int(max(shape.width, params["width"]))

@@ -1,16 +1,24 @@
-"""Runs jobs against a workspace, on this machine's threads or on a Dask cluster."""
+"""Runs jobs against a workspace, on this machine's cores or on a Dask cluster."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, Protocol, TypeVar
 
 from .cluster import open_cluster
+from .helpers import Helper
 from .threads import one_openmp_thread, quiet_single_threads
 from .workspace import Job, Workspace
 
 T = TypeVar("T")
+
+# A helper takes about a second to start, so a run gets none until it has spent this long on fits that could use one.
+_SECONDS_BEFORE_HELPERS = 0.25
+_MOST_HELPERS = 14  # a candidate usually has 15 fits
+_HELPED_CELLS = 5_000_000  # each helper holds the table; on a larger one, few fits hold the lock
+_BACKLOG = 2  # jobs for each helper, so that it has work while this process does one itself
 
 
 class Runner(Protocol):
@@ -20,25 +28,39 @@ class Runner(Protocol):
         """Starts `work(workspace, *args)`, and returns what waits for it. Like places share caches."""
 
 
-class _Threads:
-    def __init__(self, workspace: Workspace, pool: ThreadPoolExecutor, workers: int) -> None:
-        self.workspace, self.pool, self.workers = workspace, pool, workers
-        self.one_at_a_time = threading.Lock()
-        self.cores = threading.Semaphore(workers)  # a fit outside the pool takes one too
+class _Cores:
+    def __init__(self, workspace: Workspace, workers: int) -> None:
+        self.workspace, self.workers = workspace, workers
+        self._pool = ThreadPoolExecutor(workers, "fitgraph-fit", one_openmp_thread)
+        self._cores = threading.Semaphore(workers)  # a fit outside the pool takes one too
+        self._one_at_a_time, self._choosing = threading.Lock(), threading.Lock()
+        self._helpers: list[Helper] = []
+        self._homes: dict[tuple[str, str], Helper | None] = {}  # of the fits that may be read further
+        self._bound_seconds = 0.0
+        is_small = len(workspace.y) * len(workspace.schema.columns) <= _HELPED_CELLS
+        # The user's function may not survive the journey.
+        self._unstarted = min(workers - 1, _MOST_HELPERS) if is_small and not workspace.function else 0
 
     def submit(self, place: str, work: Callable[..., T], *args: Any) -> Callable[[], T]:
         def on_a_core() -> T:
-            with self.cores:
+            with self._cores:
                 return work(self.workspace, *args)
 
-        if isinstance(args[0], Job) and self._needs_the_pool(args[0]):
-            return self.pool.submit(on_a_core).result
+        is_fit = isinstance(args[0], Job)
+        if is_fit and self._needs_the_pool(args[0]):
+            return self._pool.submit(on_a_core).result
+        with self._choosing:
+            helper = self._helper_for(args[0]) if is_fit else self._homes.pop(args[0], None)
+            if helper:
+                return helper.submit(work, *args).result
         future: Future[T] = Future()
-        with self.one_at_a_time:
+        with self._one_at_a_time:
+            began = time.thread_time()
             try:
                 future.set_result(on_a_core())
             except Exception as error:
                 future.set_exception(error)
+            self._bound_seconds += time.thread_time() - began
         return future.result
 
     def _needs_the_pool(self, job: Job) -> bool:
@@ -46,6 +68,28 @@ class _Threads:
         if job.candidate.family.estimator is not None:
             return True
         return self.workers > 1 and not job.candidate.python_bound
+
+    def _helper_for(self, job: Job) -> Helper | None:
+        """None for this process."""
+        while self._unstarted and self._bound_seconds > _SECONDS_BEFORE_HELPERS:
+            self._unstarted -= 1
+            with suppress(OSError):  # where no process may be started, the run is only slower
+                self._helpers.append(Helper(self.workspace, self._cores))
+        if job.key in self._homes:
+            return self._homes[job.key]
+        free = (helper for helper in self._helpers if helper.is_ready and helper.backlog < _BACKLOG)
+        helper = min(free, key=lambda helper: helper.backlog, default=None)
+        if job.keep:
+            self._homes[job.key] = helper
+        return helper
+
+    def close(self) -> None:
+        self.workspace.stopping.set()
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        with self._choosing:
+            self._unstarted = 0
+        for helper in self._helpers:
+            helper.close()
 
 
 @contextmanager
@@ -55,9 +99,5 @@ def open_runner(workspace: Workspace, jobs: int, dask: str | None) -> Iterator[R
             with open_cluster(workspace, dask) as cluster:
                 yield cluster
             return
-        pool = ThreadPoolExecutor(jobs, "fitgraph-fit", one_openmp_thread)
-        try:
-            yield _Threads(workspace, pool, jobs)
-        finally:
-            workspace.stopping.set()
-            pool.shutdown(wait=False, cancel_futures=True)
+        with closing(_Cores(workspace, jobs)) as cores:
+            yield cores

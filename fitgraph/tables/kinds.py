@@ -78,6 +78,7 @@ class ColumnReader:
         if not isinstance(cells.dtype, pd.StringDtype) or self.settings.decimal == ",":
             return None
         try:
+            cells.iloc[:1].astype("float64[pyarrow]")  # a column of words fails slowly
             numbers = cells.astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan)
         except ValueError:
             return None

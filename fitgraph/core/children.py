@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import Any
 
 
-def start_script(name: str, arguments: list[str], env: Mapping[str, str], **options: Any) -> "subprocess.Popen[str]":
+def start_script(script: Path, arguments: list[str], env: Mapping[str, str], **options: Any) -> "subprocess.Popen[Any]":
     """The script ends when its standard input closes, as it does when the `with` block or this process ends."""
     # -P keeps the user's folder off its import path. In its own session, Ctrl-C reaches it only through us,
     # after the run's last state is written.
     return subprocess.Popen(
-        [sys.executable, "-P", str(Path(__file__).with_name(name)), *arguments],
+        [sys.executable, "-P", str(script), *arguments],
         stdin=subprocess.PIPE,
         env=env,
-        text=True,
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         **options,
