@@ -107,12 +107,14 @@ def test_prefect_shows_the_method_and_the_summary(used_home):
     assert "Verdict" in used_home.query("prefect/prefect.db", "select data from artifact")[0]
 
 
+@pytest.mark.servers
 def test_stored_settings_run_again_and_count_a_second_look(used_home, home):
     again = home.run("--config", used_home.folder / "out/settings.yaml")
     assert same_numbers(again, record(used_home)) and again["test"]["looks"] == 2
     assert again["champion"]["outcome"] == "kept"
 
 
+@pytest.mark.servers
 def test_predict_keeps_order_and_id_from_a_folder_or_the_champion(used_home, home):
     rows = pd.read_csv(used_home.folder / "t.csv", dtype=str).sample(50, random_state=0).drop(columns="y")
     rows.assign(extra="ignored").iloc[:, ::-1].to_csv(home.folder / "new.csv", sep=";", index=False)
@@ -229,6 +231,7 @@ def test_an_interrupt_that_lands_in_a_finalizer_is_neither_lost_nor_printed():
     assert (done.stdout, done.stderr) == ("interrupted\n", "")
 
 
+@pytest.mark.servers
 def test_an_unreachable_mlflow_is_reported(tmp_path):
     table().to_csv(tmp_path / "t.csv", index=False)
     home = Home(tmp_path, MLFLOW_TRACKING_URI=f"http://me:hunter2@127.0.0.1:{free_port()}")

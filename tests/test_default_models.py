@@ -172,5 +172,5 @@ def test_hundreds_of_categories_are_encoded_and_keep_their_signal():
     levels, effects = random.integers(0, 40, (3000, 60)), random.normal(size=40)
     frame = pd.DataFrame(np.char.add("level", levels.astype(str))).add_prefix("c")
     frame = frame.assign(few=random.choice(list("abc"), 3000), y=effects[levels[:, 0]] + random.normal(0, 0.3, 3000))
-    result = select(frame, families={"ridge": {"degree": 1}}, validation="holdout")
+    result = select(frame, families={"ridge": {"degree": 1}}, validation="holdout", group=False)
     assert len(result.model.members_[0].preparation.sources) == 60 + 3 and result.test.estimate < 0.35

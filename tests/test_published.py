@@ -52,6 +52,7 @@ def test_nist_certified_residuals(datasets, name, degree, certified):
     assert ((model.predict(frame) - frame["y"]) ** 2).sum() == pytest.approx(certified, rel=1e-9)
 
 
+@pytest.mark.defaults
 def test_a_256_20_10_network_beats_the_reported_digits(datasets):
     settings = {"split_column": "split", "validation": "holdout", "families": {"mlp": {"width": 20, "layers": 1}}}
     record = select(datasets / "textbook/usps_zip.csv.gz", "digit", **settings).to_dict()
@@ -82,6 +83,7 @@ def test_known_leaks_are_named(datasets, name, columns):
     assert all(repr(column) in message for column in columns)
 
 
+@pytest.mark.defaults
 def test_grouping_parkinsons_by_subject_gives_the_much_worse_honest_error(datasets):
     path, roles = datasets / "tables/parkinsons_telemonitoring.csv.gz", ROLES["parkinsons_telemonitoring"]
     named, found, ungrouped = (

@@ -80,7 +80,8 @@ def test_a_commands_folder_is_saved_again_with_its_mlflow_model(used_home, tmp_p
     before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     pickle.loads(pickle.dumps(fitgraph.load(folder))).save(folder)
     assert folder / "model/MLmodel" in before
-    assert [path.name for path, content in before.items() if path.read_bytes() != content] == []
+    changed = {path.name for path, content in before.items() if path.read_bytes() != content}
+    assert changed == {"studies.log", ".fitgraph.json"}  # Optuna's journal holds the time of its writing
 
 
 def test_a_pickled_result_holds_no_copy_of_the_table():
@@ -95,7 +96,8 @@ def test_a_pickled_result_holds_no_copy_of_the_table():
 def test_a_result_shows_its_public_parts_alone():
     result = select(table(), families=RIDGE | TREE, test_size=0)
     assert {name for name in dir(result) if not name.startswith("_")} == {
-        "model", "nested", "test", "findings", "leaderboard", "trials", "predictions", "figures", "to_dict", "save"
+        "model", "nested", "test", "findings", "leaderboard", "trials", "studies", "predictions", "figures", "to_dict",
+        "save",
     }  # fmt: skip
     assert vars(result.nested) == result.to_dict()["nested"] and result.test is None
     assert result.leaderboard["family"].tolist() == ["ridge", "tree"]

@@ -22,6 +22,7 @@ ADAPTIVE = {
     "binary": {"families": ["svm", "boosting"], "trials": 3, "metric": "f1", "average": True},
     "multiclass": {},  # the default search, whose budget follows the scores
 }
+TASKS = ["regression", "binary", pytest.param("multiclass", marks=pytest.mark.defaults)]
 
 
 def scrambled(frame, rows, seed=1):
@@ -82,12 +83,12 @@ def check_rule_5():
     assert found["rows_left_out"].startswith("5 row")
 
 
-@pytest.mark.parametrize("task", ADAPTIVE)
+@pytest.mark.parametrize("task", TASKS)
 def test_test_rows_decide_nothing(task):
     check_rule_1(with_sides(messy(task, 150)), **ADAPTIVE[task], diagnose=True)
 
 
-@pytest.mark.parametrize("task", ADAPTIVE)
+@pytest.mark.parametrize("task", TASKS)
 def test_an_outer_fold_decides_nothing_about_its_model(task):
     check_rule_2(with_sides(messy(task, 180)), **ADAPTIVE[task])
 
@@ -97,7 +98,7 @@ def test_what_was_scored_is_what_ships(family):
     check_rule_3(with_sides(messy(rows=120)), families=[family], trials=1)
 
 
-@pytest.mark.parametrize("task", ADAPTIVE)
+@pytest.mark.parametrize("task", TASKS)
 def test_workers_change_nothing(task):
     check_rule_4(messy(task, 150), **ADAPTIVE[task], diagnose=True)
 
