@@ -144,6 +144,7 @@ class Family(ABC):
     uncalibrated = False  # its probabilities need a temperature chosen inside the folds
     takes_frame = False  # wants the table's raw columns, rather than the prepared matrix
     takes_link = True  # may be fitted to the target's logarithm
+    uses_helpers = True  # its fits that hold the interpreter's lock may run in other processes
     rival_trials = 0  # starters that the diagnosis tries, where the search left the family out
     estimator: Any = None  # the user's own, if it is that
 

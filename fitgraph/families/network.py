@@ -76,6 +76,7 @@ def _weights(shape: Shape, params: Params) -> int:
 class NetworkFamily(Family):
     trials = 6
     patience = 3
+    threaded_products = 5e6  # a step with fewer multiplications spends most of its time in the interpreter
     parameters: tuple[Parameter, ...] = (
         count("width", "low"),
         count("layers", "low", log=False, most=100),
@@ -102,7 +103,7 @@ class NetworkFamily(Family):
         return [{"width": w, "layers": n, "lambda": decay, "scale": shape.scales[0]} for w, n, decay in sizes]
 
     def is_python_bound(self, shape: Shape, params: Params) -> bool:
-        return _weights(shape, params) * batch_size(shape.rows, params["batch"]) < 5e6
+        return _weights(shape, params) * batch_size(shape.rows, params["batch"]) < self.threaded_products
 
     def expanded_width(self, shape: Shape, params: Params) -> int:
         return int(max(shape.width, params["width"]))

@@ -13,6 +13,8 @@ from .network import Layers, NetworkFamily, Waves, batch_size
 class TorchMlp(NetworkFamily):
     name = "torch_mlp"
     by_default = False
+    uses_helpers = False  # each would import PyTorch, and take a share of the GPU's memory
+    threaded_products = 2e6
     parameters = (
         *NetworkFamily.parameters,
         Parameter("dropout", "high", most=0.95, plain=0.0),

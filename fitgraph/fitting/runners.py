@@ -71,6 +71,8 @@ class _Cores:
 
     def _helper_for(self, job: Job) -> Helper | None:
         """None for this process."""
+        if not job.candidate.family.uses_helpers:
+            return None
         while self._unstarted and self._bound_seconds > _SECONDS_BEFORE_HELPERS:
             self._unstarted -= 1
             with suppress(OSError):  # where no process may be started, the run is only slower
