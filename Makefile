@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: help demo run schedule ui test test-defaults test-servers test-kills test-torch lint bench
+.PHONY: help demo run schedule ui test test-defaults test-servers test-kills test-torch test-stored lint bench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s%s\n", $$1, $$2 }' Makefile
@@ -34,6 +34,10 @@ test-kills: $(VENV)/installed-dev ## Runs that are stopped at random moments, an
 
 test-torch: $(VENV)/installed-torch ## The tests of the torch extra
 	$(BIN)/pytest -m torch
+
+test-stored: $(VENV)/installed-dev ## The stored samples, under the scikit-learn of the first release
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target build/first "scikit-learn==1.9.*"
+	PYTHONPATH="$(CURDIR)/build/first" $(BIN)/pytest -m "not servers" tests/test_stored.py
 
 # mypy does not follow the package-dir mapping, so it is shown the installed layout through links.
 lint: $(VENV)/installed-dev ## ruff on all code, and strict mypy on the source

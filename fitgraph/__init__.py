@@ -4,30 +4,21 @@
 `load` opens a result that was saved, and `publish` logs one to MLflow.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from .api.result import Result, load
-    from .api.selection import select
-    from .api.selector import ModelSelector
-    from .core.errors import InputError
-    from .settings.definition import Settings
+# Loaded on first use, so that `fitgraph --help` does not wait for scikit-learn.
+lazy from .api.result import Result, load
+lazy from .api.selection import select
+lazy from .api.selector import ModelSelector
+lazy from .core.errors import InputError
+lazy from .settings.definition import Settings
+lazy from .tasks.publishing import publish_finished
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "ModelSelector", "Result", "Settings", "__version__", "load", "publish", "select"]
 
-_MODULES = {
-    "InputError": "core.errors",
-    "ModelSelector": "api.selector",
-    "Result": "api.result",
-    "Settings": "settings.definition",
-    "load": "api.result",
-    "select": "api.selection",
-}
 
-
-def publish(result: "Result") -> dict[str, Any]:
+def publish(result: Result) -> dict[str, Any]:
     """Logs a result, its trials and its model to MLflow, as `fitgraph run` does.
 
     The store is `MLFLOW_TRACKING_URI`, or else fitgraph's own. Publishing the same result again adds nothing.
@@ -49,20 +40,9 @@ def publish(result: "Result") -> dict[str, Any]:
     >>> result = fitgraph.select("example:diabetes", "progression", families=["ridge"], label="a first try")
     >>> link = fitgraph.publish(result)["link"]
     """
-    from .api.result import Result
-
     if not isinstance(result, Result):
         raise TypeError(f"publish takes what select() or load() returns, not a {type(result).__name__}.")
-    from .tasks.publishing import publish_finished
-
     return publish_finished(result._record, result.model)
-
-
-def __getattr__(name: str) -> Any:
-    # Loaded on first use, so that `fitgraph --help` does not wait for scikit-learn.
-    if name not in _MODULES:
-        raise AttributeError(f"module 'fitgraph' has no attribute {name!r}")
-    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -14,6 +14,17 @@ from ..settings.definition import Settings, make_settings
 from ..settings.passwords import expand, split_secrets
 from . import stopping
 from .flags import given_settings, parse
+lazy from ..core.words import printable
+lazy from ..shipping.predicting import check_output, predict_file, write_predictions
+lazy from ..shipping.saved_model import load_model
+lazy from ..tasks.models import save_mlflow_model
+lazy from ..tasks.promotion import promote_by_hand
+lazy from ..tasks.pruning import prune
+lazy from ..tasks.registry import load_registered
+lazy from ..tasks.tracker import Tracker
+lazy from .scheduling import serve
+lazy from .terminal import run_in_terminal
+lazy from .ui import serve_ui
 
 _EXPLAINED = (InputError, SearchError, ServiceError, OSError, MemoryError)  # one sentence says it all
 
@@ -30,8 +41,6 @@ def _run(parsed: Namespace, config: str | Path | None = None) -> None:
     settings = _settings(given_settings(parsed, config or parsed.config))
     if parsed.renew_test and not settings.is_named:
         raise InputError("--renew-test would do nothing: only runs with name or schedule keep their test rows.")
-    from .terminal import run_in_terminal
-
     run_in_terminal(settings, parsed.out, parsed.renew_test)
 
 
@@ -48,18 +57,11 @@ def _example(parsed: Namespace) -> None:
 
 def _load(model: str, with_todays_code: bool = False) -> Any:
     if model.startswith("models:/"):
-        from ..tasks.registry import load_registered
-
         return load_registered(model, with_todays_code)
-    from ..shipping.saved_model import load_model
-
     return load_model(Path(model).expanduser(), with_todays_code)
 
 
 def _predict(parsed: Namespace) -> None:
-    from ..core.words import printable
-    from ..shipping.predicting import check_output, predict_file, write_predictions
-
     settings, out = _settings(given_settings(parsed) | {"target": ""}), Path(parsed.out).expanduser()
     check_output(out, settings.data)
     model = _load(parsed.model)
@@ -77,26 +79,18 @@ def _schedule(parsed: Namespace) -> None:
     settings = _settings(given_settings(parsed, parsed.config))
     if not settings.schedule:
         raise InputError(f"{parsed.config} has no schedule; add one, such as schedule: {{cron: '0 2 * * *'}}.")
-    from .scheduling import serve
-
     serve(settings)
 
 
 def _promote(parsed: Namespace) -> None:
-    from ..tasks.promotion import promote_by_hand
-
     print(promote_by_hand(parsed.model, parsed.version, parsed.pin))
 
 
 def _prune(parsed: Namespace) -> None:
-    from ..tasks.pruning import prune
-
     print(prune(parsed.experiment, parsed.keep_last))
 
 
 def _restore(parsed: Namespace) -> None:
-    from ..tasks.tracker import Tracker
-
     tracker = Tracker()
     if not (restored := tracker.retry(lambda: tracker.restore(parsed.experiment))):
         raise InputError(f"There is no deleted MLflow experiment {parsed.experiment!r}; check the name.")
@@ -104,8 +98,6 @@ def _restore(parsed: Namespace) -> None:
 
 
 def _upgrade(parsed: Namespace) -> None:
-    from ..tasks.models import save_mlflow_model
-
     if (out := Path(parsed.out).expanduser()).exists():
         raise InputError(f"{out} exists; name a new folder for the upgraded model.")
     save_mlflow_model(_load(parsed.model, with_todays_code=True), out)
@@ -113,8 +105,6 @@ def _upgrade(parsed: Namespace) -> None:
 
 
 def _ui(parsed: Namespace) -> None:
-    from .ui import serve_ui
-
     serve_ui(parsed.port)
 
 
@@ -142,8 +132,6 @@ def execute(arguments: list[str]) -> int:
             return 1
         if not isinstance(error, Exception):
             raise
-        from ..core.words import printable
-
         if not isinstance(error, _EXPLAINED) and not is_disk_full(error):
             traceback.print_exc()
         print(f"fitgraph: {printable(describe_failure(error))}", file=sys.stderr)

@@ -1,7 +1,7 @@
 """A Prefect flow that stores no secret, and that starts no open server when it is called from Python."""
 
 import os
-from typing import Any, TypeVar
+from typing import Any
 
 from prefect import Flow
 from prefect.context import FlowRunContext, TaskRunContext
@@ -11,10 +11,8 @@ from ..core.errors import InputError
 from ..settings.definition import Settings, make_settings
 from .prefect_server import lasting_prefect_api
 
-F = TypeVar("F", bound=Flow[Any, Any])
 
-
-def guarded(flow: F) -> F:
+def guarded[F: Flow[Any, Any]](flow: F) -> F:
     flow.__class__ = _Guarded  # type: ignore[assignment]  # Prefect's decorator makes only its own class
     return flow
 

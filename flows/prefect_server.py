@@ -161,7 +161,7 @@ def _server(folder: Path, login: str, with_scheduler: bool, migrated: bool) -> I
         yield address
 
 
-def _exit_with(server: "subprocess.Popen[str]", folder: Path) -> None:
+def _exit_with(server: subprocess.Popen[str], folder: Path) -> None:
     """A schedule without its server would wait in silence. Once it has exited, the system can restart it."""
     if server.wait():  # it gives 0 when we end it
         message = f"The local Prefect server stopped; see {folder / 'server.log'}, and start the schedule again."

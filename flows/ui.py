@@ -27,7 +27,7 @@ def serve_ui(port: int | None) -> None:
         raise InputError("The store in MLFLOW_TRACKING_URI has a UI of its own; open that.")
     try:
         socket.create_server(("127.0.0.1", port)).close()
-    except (OSError, OverflowError):
+    except OSError, OverflowError:
         raise InputError(f"Port {port} is not free; choose another with --port.") from None
     server = [sys.executable, "-P", "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port)]
     environment = os.environ | {

@@ -44,7 +44,7 @@ def load_champion(tracker: Tracker, version: Any) -> Champion | str:
             return _load(tracker, version, folder)
     except InputError as error:
         cause = str(error).rstrip(".")
-    except (ValueError, LookupError, TypeError, FileNotFoundError):
+    except ValueError, LookupError, TypeError, FileNotFoundError:
         cause = "its record is damaged"
     return f"the champion, version {version.version}, cannot be compared: {cause[0].lower()}{cause[1:]}"
 

@@ -62,7 +62,7 @@ class Checkpoint:
         folder.mkdir(exist_ok=True)
 
     @classmethod
-    def open(cls, key: str) -> "Checkpoint":
+    def open(cls, key: str) -> Checkpoint:
         (root := home() / "checkpoints").mkdir(parents=True, exist_ok=True)
         try:
             return cls(root / key)
@@ -70,7 +70,7 @@ class Checkpoint:
             return cls(root / f"{key}-{uuid.uuid4().hex[:8]}")
 
     @classmethod
-    def abandoned(cls) -> Iterator["Checkpoint"]:
+    def abandoned(cls) -> Iterator[Checkpoint]:
         """Each checkpoint that no live run holds. Old ones are cleared afterwards."""
         for folder in [path for path in (home() / "checkpoints").glob("*") if path.is_dir()]:
             with suppress(Timeout, FileNotFoundError):
@@ -87,7 +87,7 @@ class Checkpoint:
     def get(self, key: str) -> Any:
         try:
             return pickle.loads(self._path(key).read_bytes())
-        except (FileNotFoundError, EOFError, pickle.UnpicklingError):
+        except FileNotFoundError, EOFError, pickle.UnpicklingError:
             return None  # a power cut can leave a file empty; its work is simply done again
 
     def __setitem__(self, key: str, value: Any) -> None:

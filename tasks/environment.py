@@ -5,10 +5,8 @@ import os
 import stat
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+lazy from filelock import BaseFileLock, FileLock
 
 _NO_TELEMETRY = {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -43,10 +41,8 @@ def private_home() -> Path:
     return folder
 
 
-def lock_of(work: str, name: str) -> "BaseFileLock":
+def lock_of(work: str, name: str) -> BaseFileLock:
     """Lets the processes of this home take turns at one kind of work on one name."""
-    from filelock import FileLock
-
     (locks := private_home() / "locks").mkdir(exist_ok=True)
     return FileLock(locks / f"{work}-{hashlib.sha256(name.encode()).hexdigest()[:24]}.lock")
 

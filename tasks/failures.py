@@ -3,6 +3,10 @@
 import re
 from collections.abc import Iterator
 
+lazy from mlflow.exceptions import MlflowException
+lazy from requests import RequestException
+lazy from sqlalchemy.exc import OperationalError
+
 from ..core.errors import is_disk_full
 
 _BUSY = (429, 502, 503, 504)
@@ -25,10 +29,6 @@ def is_untrusted(error: BaseException) -> bool:
 
 def is_outage(error: BaseException) -> bool:
     """Whether the same request to MLflow may succeed later."""
-    from mlflow.exceptions import MlflowException
-    from requests import RequestException
-    from sqlalchemy.exc import OperationalError
-
     if is_untrusted(error) or any(map(is_disk_full, _chain(error))):
         return False
     for link in _chain(error):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from prefect import get_run_logger, runtime, task
 from prefect.artifacts import create_markdown_artifact
@@ -31,13 +31,12 @@ from .observers import progress, warnings
 from .promotion import check_registry
 from .publishing import publish_record, wear
 
-T = TypeVar("T")
 _RECONNECT_SECONDS = [10.0, 60.0, 300.0]  # a database's restart, or a short maintenance window
 # A step's results live in the session's memory, and finished fits have checkpoints of their own.
 _UNCACHED: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
 
 
-class Handle(Generic[T]):
+class Handle[T]:
     """What a task takes or returns. Prefect follows it from task to task, but does not walk through a table in it."""
 
     def __init__(self, value: T) -> None:

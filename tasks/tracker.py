@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -24,7 +24,6 @@ from . import local_store
 from .environment import private_home, tracking_uri
 from .failures import is_outage, is_untrusted
 
-T = TypeVar("T")
 UI_PORT = 5000
 _ANSWER_SECONDS = 8
 _PATIENCE_SECONDS = 300
@@ -83,7 +82,7 @@ class Tracker:
             remedy = "back it up, and run mlflow db upgrade with its URL"
         return ServiceError(f"MLflow at {public_address(self.uri)} {what} ({cause}); {remedy}.")
 
-    def retry(self, work: Callable[[], T]) -> T:
+    def retry[T](self, work: Callable[[], T]) -> T:
         """Repeats `work` through an outage. It must look for what an earlier attempt left."""
         attempts = Retrying(
             retry=retry_if_exception(lambda error: isinstance(error, Exception) and is_outage(error)),
@@ -227,7 +226,7 @@ def command(verb: str, name: str, *more: str) -> str:
     return shlex.join(["fitgraph", verb, *(["--"] if name.startswith("-") else []), name, *more])
 
 
-def unless_missing(find: Callable[[], T]) -> T | None:
+def unless_missing[T](find: Callable[[], T]) -> T | None:
     try:
         return find()
     except MlflowException as error:

@@ -85,7 +85,8 @@ def test_text_files(clean, how, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["t.csv.gz", "t.tsv.bz2", "t.csv.zip", "t.csv.xz", "t.parquet", "t.feather", "t.xlsx", "t.jsonl"]
+    "name",
+    ["t.csv.gz", "t.tsv.bz2", "t.csv.zip", "t.csv.xz", "t.csv.zst", "t.parquet", "t.feather", "t.xlsx", "t.jsonl"],
 )
 def test_other_formats(clean, name, tmp_path):
     path = tmp_path / name

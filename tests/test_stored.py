@@ -73,7 +73,7 @@ def test_a_moved_home_of_the_first_release_predicts_compares_and_upgrades(first_
 
 @pytest.mark.parametrize(
     ("name", "opens"),
-    [("own-code", sys.version_info[:2] == (3, 11)), ("own-trees", sklearn.__version__.startswith("1.9."))],
+    [("own-code", False), ("own-trees", sklearn.__version__.startswith("1.9."))],
 )
 @pytest.mark.filterwarnings("ignore:Trying to unpickle")
 def test_a_users_estimator_opens_where_it_can_and_is_refused_where_not(first_release, name, opens):

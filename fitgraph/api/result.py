@@ -5,7 +5,7 @@ from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -20,9 +20,9 @@ from ..record.studies import studies_of
 from ..report.summary import summary_text
 from ..scoring.intervals import Interval
 from ..shipping.saved_model import ModelFiles, load_model, save_pickled_model
-
-if TYPE_CHECKING:
-    from ..report.figures import Figures
+lazy from ..report.figures import Figures
+lazy from ..report.files import write_files
+lazy from ..report.page import notebook_html
 
 _LEADERBOARD = ["family", "nested", "behind", "margin", "tie", "trials", "chosen"]
 
@@ -118,10 +118,8 @@ class Result:
         return self._record.predictions.copy(deep=False)
 
     @cached_property
-    def figures(self) -> "Figures":
+    def figures(self) -> Figures:
         """Matplotlib figures by name, each drawn when first asked for."""
-        from ..report.figures import Figures  # Matplotlib is slow to import
-
         return Figures(self._record)
 
     def to_dict(self) -> dict[str, Any]:
@@ -133,8 +131,6 @@ class Result:
 
         It replaces only files that fitgraph wrote and nobody changed.
         """
-        from ..report.files import write_files
-
         folder, data = Path(folder).expanduser(), self._record.settings.get("data")
         check_destination(folder, data)
         with TemporaryDirectory(prefix="fitgraph-") as temporary:
@@ -149,8 +145,6 @@ class Result:
         return summary_text(self._record.summary)
 
     def _repr_html_(self) -> str:
-        from ..report.page import notebook_html
-
         return notebook_html(self._record)
 
 

@@ -31,7 +31,7 @@ def _as_array(values: Any) -> Array:
     return np.asarray(cells.astype(object) if cells.dtype.kind in "biu" and cells.hasnans else cells)
 
 
-def _has_classes(selector: "ModelSelector") -> bool:
+def _has_classes(selector: ModelSelector) -> bool:
     return hasattr(selector, "classes_") if hasattr(selector, "result_") else selector.task != "regression"
 
 

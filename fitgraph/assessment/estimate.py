@@ -186,7 +186,7 @@ class _FinalModel:
     optimism: float
 
     @classmethod
-    def of(cls, scorer: Scorer, searched: Searched, nested: float) -> "_FinalModel":
+    def of(cls, scorer: Scorer, searched: Searched, nested: float) -> _FinalModel:
         final = scorer.loss(searched.final.choice.score)
 
         def share(score: float) -> float:

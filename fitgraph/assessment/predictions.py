@@ -30,7 +30,7 @@ class Predictions:
     def score(self, scorer: Scorer) -> float:
         return float(self.measure(scorer).value)
 
-    def compare(self, other: "Predictions", scorer: Scorer) -> Gain:
+    def compare(self, other: Predictions, scorer: Scorer) -> Gain:
         """The paired gain of these predictions over others for the same rows."""
         return Gain.of(scorer, self.measure(scorer), other.measure(scorer), self.truth)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 
-def start_script(script: Path, arguments: list[str], env: Mapping[str, str], **options: Any) -> "subprocess.Popen[Any]":
+def start_script(script: Path, arguments: list[str], env: Mapping[str, str], **options: Any) -> subprocess.Popen[Any]:
     """The script ends when its standard input closes, as it does when the `with` block or this process ends."""
     # -P keeps the user's folder off its import path. In its own session, Ctrl-C reaches it only through us,
     # after the run's last state is written.

@@ -116,7 +116,7 @@ class _Trend:
     decay: float  # each doubling gains this share of what the one before it gained
 
     @classmethod
-    def of(cls, losses: Array, noise: float) -> "_Trend":
+    def of(cls, losses: Array, noise: float) -> _Trend:
         """`noise` is the standard error of the last drop."""
         *earlier, last = -np.diff(np.log(losses))
         before = max(earlier[-1], 0.0) if earlier else 0.0
@@ -133,7 +133,7 @@ class _Trend:
         gain = self.drop * self.decay * (self.decay**start - self.decay**end) / (1 - self.decay)
         return float(np.exp(-gain))
 
-    def steepest(self, noise: float) -> "_Trend":
+    def steepest(self, noise: float) -> _Trend:
         return _Trend(self.drop + _STEEP_ERRORS * noise, min(_STEEPEST_DECAY, self.decay + _STEEP_DECAY))
 
 

@@ -110,7 +110,7 @@ class _Weights(NamedTuple):
     waves: Waves
 
     @classmethod
-    def within(cls, flat: Array, sizes: list[int], periodic: tuple[int, int]) -> "_Weights":
+    def within(cls, flat: Array, sizes: list[int], periodic: tuple[int, int]) -> _Weights:
         *pieces, waves = np.split(flat, np.cumsum(_block_sizes(sizes)))
         blocks = (piece.reshape(-1, after) for piece, after in zip(pieces, sizes[1:]))
         return cls([(block[:-1], block[-1]) for block in blocks], waves.reshape(2, *periodic) if len(waves) else None)

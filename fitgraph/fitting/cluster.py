@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -14,8 +14,6 @@ import numpy as np
 from ..core.errors import InputError, ServiceError
 from .threads import thread_pools
 from .workspace import Workspace
-
-T = TypeVar("T")
 
 _WORKER_SECONDS = 60  # to wait for a first worker, or for a new one once all have died
 _ATTEMPTS = 4  # a job that outlives this many workers is probably what kills them
@@ -83,7 +81,7 @@ class Cluster:
             self._running = [*(earlier for earlier in self._running if not earlier.done()), future]
             return future
 
-    def submit(self, place: str, work: Callable[..., T], *args: Any) -> Callable[[], T]:
+    def submit[T](self, place: str, work: Callable[..., T], *args: Any) -> Callable[[], T]:
         job = cloudpickle.dumps((work, args))
         sent = [self._send(place, job)]
 
@@ -100,7 +98,7 @@ class Cluster:
         while True:
             try:
                 return sent[-1].result()
-            except (KeyboardInterrupt, SystemExit):
+            except KeyboardInterrupt, SystemExit:
                 raise
             except BaseException as failure:  # one kind of cancellation is no Exception
                 try:
@@ -109,7 +107,7 @@ class Cluster:
                     with self._lock:
                         self._supply_workers()
                     sent.append(self._send(place, job))
-                except (KeyboardInterrupt, SystemExit, ServiceError):
+                except KeyboardInterrupt, SystemExit, ServiceError:
                     raise
                 except BaseException:
                     message = f"The Dask cluster failed ({failure!r}); mend it, and run the same command again."

@@ -5,14 +5,12 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from .cluster import open_cluster
 from .helpers import Helper
 from .threads import one_openmp_thread, quiet_single_threads
 from .workspace import Job, Workspace
-
-T = TypeVar("T")
 
 # A helper takes about a second to start, so a run gets none until it has spent this long on fits that could use one.
 _SECONDS_BEFORE_HELPERS = 0.25
@@ -24,7 +22,7 @@ _BACKLOG = 2  # jobs for each helper, so that it has work while this process doe
 class Runner(Protocol):
     workers: int
 
-    def submit(self, place: str, work: Callable[..., T], *args: Any) -> Callable[[], T]:
+    def submit[T](self, place: str, work: Callable[..., T], *args: Any) -> Callable[[], T]:
         """Starts `work(workspace, *args)`, and returns what waits for it. Like places share caches."""
 
 
@@ -41,7 +39,7 @@ class _Cores:
         # The user's function may not survive the journey.
         self._unstarted = min(workers - 1, _MOST_HELPERS) if is_small and not workspace.function else 0
 
-    def submit(self, place: str, work: Callable[..., T], *args: Any) -> Callable[[], T]:
+    def submit[T](self, place: str, work: Callable[..., T], *args: Any) -> Callable[[], T]:
         def on_a_core() -> T:
             with self._cores:
                 return work(self.workspace, *args)

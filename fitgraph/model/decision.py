@@ -18,7 +18,7 @@ class Decision:
     costs: Any = None  # actual by predicted class; the cheapest class is predicted
     floor: Any = None  # the least that a shifted number may be
 
-    def at(self, point: int) -> "Decision":
+    def at(self, point: int) -> Decision:
         parts = (getattr(self, part.name) for part in fields(self))
         return Decision(*(None if part is None else part[point] for part in parts))
 

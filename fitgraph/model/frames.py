@@ -22,7 +22,7 @@ def as_frame(rows: Any) -> pd.DataFrame:
     """Any table, or one row, as a DataFrame of plain columns whose names are text. A named index becomes columns."""
     try:
         frame = _as_pandas(rows)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(f"Expected a table of rows and columns, not this {type(rows).__name__}.") from None
     if frame.columns.dtype != "str":
         frame = frame.set_axis([str(name) for name in frame.columns], axis=1)

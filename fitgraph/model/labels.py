@@ -64,7 +64,7 @@ def distinct(cells: pd.Series) -> tuple[Array, list[Any]]:
     """Each cell's position among the distinct values. The last value, "", stands for blanks."""
     try:
         codes, values = pd.factorize(cells)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         raise InputError(f"Column {cells.name!r} holds lists or objects; flatten or drop it.") from None
     return np.where(codes < 0, len(values), codes), [*values.tolist(), ""]
 

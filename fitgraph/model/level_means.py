@@ -14,7 +14,7 @@ class LevelMeans:
     means: list[Array]  # for each column, levels by outputs; a last row serves the levels that training lacked
 
     @classmethod
-    def of(cls, encoder: Any) -> "LevelMeans":
+    def of(cls, encoder: Any) -> LevelMeans:
         """From scikit-learn's TargetEncoder, which lists each column's outputs one after the other."""
         overall = np.atleast_1d(encoder.target_mean_)
         starts = range(0, len(encoder.encodings_), len(overall))

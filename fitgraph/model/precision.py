@@ -26,7 +26,7 @@ class SinglePrecision:
     spreads: Array | None = None
 
     @classmethod
-    def of(cls, x: Array) -> "SinglePrecision":
+    def of(cls, x: Array) -> SinglePrecision:
         sample = np.sort(x[spaced(len(x), _SAMPLED_ROWS)], axis=0)
         low, centres, high = sample[[len(sample) // 4, len(sample) // 2, 3 * len(sample) // 4]]
         spreads = np.where(high > low, high - low, sample[-1] - sample[0])

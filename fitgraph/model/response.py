@@ -25,7 +25,7 @@ class Period:
     last: Array
 
     @classmethod
-    def of(cls, x: Array, columns: Array) -> "Period":
+    def of(cls, x: Array, columns: Array) -> Period:
         return cls(columns, x[:, columns].min(axis=0), x[:, columns].max(axis=0))
 
     def lengths_beyond(self, x: Array) -> Array:
@@ -44,7 +44,7 @@ class Response:
     period: Period | None  # None where predictions are not bounded
 
     @classmethod
-    def of(cls, y: Array, log_link: bool, period: Period | None) -> "Response":
+    def of(cls, y: Array, log_link: bool, period: Period | None) -> Response:
         lowest = float(y.min())
         return cls(log_offset(y) if log_link else None, 0.0 if lowest >= 0 else -np.inf, lowest, float(y.max()), period)
 

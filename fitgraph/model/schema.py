@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+lazy from sklearn.feature_extraction.text import HashingVectorizer
 
 from ..core.arrays import Array, spaced
 from ..core.errors import InputError, listing
@@ -75,8 +76,6 @@ def infer_numbers(cells: pd.Series) -> Array:
 
 
 def _words(cells: pd.Series) -> Any:
-    from sklearn.feature_extraction.text import HashingVectorizer
-
     codes, values = distinct(cells)
     hasher = HashingVectorizer(n_features=2**18, binary=True, norm=None, alternate_sign=False)
     return hasher.transform(map(tidy, values))[codes]
@@ -92,7 +91,7 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def take(self, rows: Array | slice) -> "Inputs":
+    def take(self, rows: Array | slice) -> Inputs:
         frame = None if self.frame is None else self.frame.iloc[rows]
         numbers = self.numbers[rows] if isinstance(rows, slice) else self.numbers.take(rows, axis=0)
         return Inputs(numbers, self.codes[rows], [words[rows] for words in self.words], frame)

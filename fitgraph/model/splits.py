@@ -14,7 +14,7 @@ class Splits:
     thresholds: Array
 
     @classmethod
-    def of(cls, left: Array, right: Array, columns: Array, thresholds: Array) -> "Splits":
+    def of(cls, left: Array, right: Array, columns: Array, thresholds: Array) -> Splits:
         """From scikit-learn's arrays, in which a leaf has negative children."""
         is_leaf = left < 0
         children = np.where(is_leaf, np.arange(len(left)), [left, right]).T

@@ -66,7 +66,7 @@ class Ledger:
         return file.getvalue()
 
     @classmethod
-    def from_bytes(cls, stored: bytes) -> "Ledger":
+    def from_bytes(cls, stored: bytes) -> Ledger:
         try:
             arrays = dict(np.load(io.BytesIO(stored)))
             about = json.loads(str(arrays.pop("about")))
@@ -77,7 +77,7 @@ class Ledger:
         except Exception:  # each kind of damage has an error of its own
             raise DamagedError("the ledger's file is damaged") from None
 
-    def holds_the_same(self, other: "Ledger") -> bool:
+    def holds_the_same(self, other: Ledger) -> bool:
         return all(np.array_equal(value, vars(other)[name]) for name, value in vars(self).items())
 
     def _missing(self, problem: Problem) -> list[str]:
@@ -91,7 +91,7 @@ class Ledger:
         rows = len(self.last_rows)
         return bool(rows) and _digest(_targets(problem)[:rows]) == self.last_targets
 
-    def knowing(self, problem: Problem) -> "Ledger":
+    def knowing(self, problem: Problem) -> Ledger:
         """This ledger, able to know the table's rows although a column by which it knew them is gone."""
         if not self._missing(problem) or not self.starts_with_its_last_rows(problem):
             return self
@@ -162,7 +162,7 @@ class Ledger:
             trained = np.isin(problem.stratifier.units, problem.stratifier.units[trained])
         return Sides(trained, np.append(self.is_test, False)[entries], np.isin(keys, self.keys))
 
-    def split(self, problem: Problem, draw: int = 0) -> tuple[Split, "Ledger"]:
+    def split(self, problem: Problem, draw: int = 0) -> tuple[Split, Ledger]:
         """The run's split, and the ledger with this run's rows entered."""
         if changed := [name for name, value in _fixed_settings(problem).items() if value != self.settings[name]]:
             raise InputError(
@@ -214,7 +214,7 @@ class Ledger:
         )
         return [Finding("rows_unknown", message)]
 
-    def _entered(self, problem: Problem, split: Split, keys: Array, details: Array, entries: Array) -> "Ledger":
+    def _entered(self, problem: Problem, split: Split, keys: Array, details: Array, entries: Array) -> Ledger:
         is_test, old_details, rows = self.is_test.copy(), self.details.copy(), np.append(split.train, split.scored)
         is_test[(trained := entries[split.train])[trained >= 0]] = False
         old_details[entries[entries >= 0]] = details[entries >= 0]

@@ -36,7 +36,7 @@ def _written_before(folder: Path) -> dict[str, list[str]]:
         names = [name for name in inside if (folder / name).is_file()]
         if manifest["format"] == _FORMAT:
             return {name: list(manifest["files"][name]) for name in names}
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+    except json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError:
         raise InputError(f"{folder / _MANIFEST} is damaged; choose another folder.") from None
     # Format 1 kept no digests, so a file counts as changed if it is newer than the manifest.
     written = (folder / _MANIFEST).stat().st_mtime + _COPYING_SECONDS

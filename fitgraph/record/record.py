@@ -77,7 +77,7 @@ class Record:
     def findings(self) -> list[Finding]:
         return [Finding(**finding) for finding in self.summary["findings"]]
 
-    def with_run(self, run_id: str, looks: int, wear: list[Finding]) -> "Record":
+    def with_run(self, run_id: str, looks: int, wear: list[Finding]) -> Record:
         """As logged in this MLflow run. `wear` is what so many looks at the test rows imply."""
         own = [finding for finding in self.findings if finding.code != "test_worn"]
         test = self.summary["test"] and self.summary["test"] | {"looks": looks}
@@ -85,5 +85,5 @@ class Record:
         changes = {"run_id": run_id, "test": test, "findings": findings, "champion": None}
         return replace(self, summary=self.summary | changes)
 
-    def with_champion(self, decision: dict[str, Any]) -> "Record":
+    def with_champion(self, decision: dict[str, Any]) -> Record:
         return replace(self, summary=self.summary | {"champion": decision})

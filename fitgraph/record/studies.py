@@ -5,6 +5,9 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
+lazy from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
+lazy from optuna.trial import TrialState, create_trial
+
 from ..families.spaces.axis import Axis
 from ..search.sampler import new_study
 from .record import Record, TrialRecord
@@ -31,8 +34,6 @@ def studies_of(record: Record, storage: Any = None) -> dict[str, dict[str, Any]]
 
 
 def write_studies(record: Record, folder: Path) -> None:
-    from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
-
     path = str(folder / JOURNAL)
     # The default lock is a symbolic link, which Windows may refuse.
     studies_of(record, JournalStorage(JournalFileBackend(path, JournalFileOpenLock(path))))
@@ -51,8 +52,6 @@ def _distributions(trials: list[TrialRecord]) -> dict[str, Any]:
 
 def _frozen(trial: TrialRecord, distributions: dict[str, Any]) -> Any:
     """Its parameters and its value are those of its path's best point."""
-    from optuna.trial import TrialState, create_trial
-
     params, scores = trial.at(trial.best), trial.validation or trial.screening
     state = TrialState.FAIL if trial.error else TrialState.PRUNED if trial.screening else TrialState.COMPLETE
     notes = {"trial": trial.number, "train": trial.train[trial.best] if trial.train else None, "error": trial.error}

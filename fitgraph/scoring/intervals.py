@@ -48,7 +48,7 @@ class Spread:
     growth: float = 0.0
 
     @classmethod
-    def of(cls, scorer: Scorer, measured: Measured, truth: Truth) -> "Spread":
+    def of(cls, scorer: Scorer, measured: Measured, truth: Truth) -> Spread:
         influence = measured.influence() * (-1 if scorer.metric.higher_is_better else 1)
         terms, error = by_unit(influence, truth), float(standard_error(influence, truth))
         skew = float(((terms / error) ** 3).sum()) if error else 0.0
@@ -61,7 +61,7 @@ class Spread:
         least_variance = score * (1 - score) / (3 * cases)
         return cls(max(error, least_variance**0.5), skew, min(len(terms), cases))
 
-    def steadied(self, other: "Spread") -> "Spread":
+    def steadied(self, other: Spread) -> Spread:
         """Moved part of the way up to a larger sample's spread: a small one often lacks the rare large losses."""
         at_this_size = other.error**2 * other.units / self.units
         variance = (1 - _BORROWED) * self.error**2 + _BORROWED * at_this_size
@@ -130,7 +130,7 @@ class Gain:
     units: int
 
     @classmethod
-    def of(cls, scorer: Scorer, model: Measured, over: Measured, truth: Truth) -> "Gain":
+    def of(cls, scorer: Scorer, model: Measured, over: Measured, truth: Truth) -> Gain:
         difference = model.influence() - over.influence()
         size = float(scorer.loss(over.value) - scorer.loss(model.value))
         return cls(size, float(standard_error(difference, truth)), len(by_unit(difference, truth)))

@@ -34,12 +34,12 @@ class Scorer:
         return 0.5 if self.name == "mae" else None
 
     @property
-    def smooth(self) -> "Scorer":
+    def smooth(self) -> Scorer:
         """A scorer that moves with every change of the predictions."""
         return replace(self, name="log_loss") if self.classes and self.name != "brier" else self
 
     @property
-    def usual(self) -> "Scorer":
+    def usual(self) -> Scorer:
         """The task's default metric."""
         return replace(self, name="log_loss" if self.classes else "rmse")
 
@@ -48,7 +48,7 @@ class Scorer:
         """2 for a squared error, which changes by twice the share that the error does."""
         return 2 if self.name in ("mse", "r2") else 1
 
-    def suited(self) -> list["Scorer"]:
+    def suited(self) -> list[Scorer]:
         """A scorer for every metric that suits the task."""
         names = [name for name, m in METRICS.items() if (m.classification if self.classes else m.regression)]
         return [replace(self, name=name) for name in names if name != "cost" or self.costs is not None]

@@ -29,7 +29,7 @@ class Unsteadiness:
     growth: float  # from the folds as a whole to the next period
 
     @classmethod
-    def of(cls, losses: Array, errors: Array, persistence: float) -> "Unsteadiness":
+    def of(cls, losses: Array, errors: Array, persistence: float) -> Unsteadiness:
         """From each fold's loss and its standard error, and the share of the squared error that lasts a whole fold."""
         if not (losses > 0).all():
             return cls(0.0, 0.0)

@@ -44,7 +44,7 @@ class Budget:
     timed: bool
 
     @classmethod
-    def of(cls, plan: Plan, rows: int, fits_each: int, workers: int) -> "Budget":
+    def of(cls, plan: Plan, rows: int, fits_each: int, workers: int) -> Budget:
         limit = plan.settings.time_limit
         if limit:
             seconds = limit * workers

@@ -48,7 +48,7 @@ class Choice:
     temperature: float | None = None  # an inverse one, on the average as a whole
 
     @classmethod
-    def single(cls, trial: Trial, point: int) -> "Choice":
+    def single(cls, trial: Trial, point: int) -> Choice:
         return cls([Pick(trial, point)], trial.decision.at(point), float(trial.validation[point]))
 
     @property

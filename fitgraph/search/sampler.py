@@ -5,6 +5,10 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
+lazy import optuna
+lazy from optuna.samplers import TPESampler
+lazy from optuna.trial import TrialState, create_trial
+
 from ..core.errors import InputError, describe_failure
 from ..families.spaces.axis import label_of
 from ..families.spaces.space import Candidate, Space
@@ -15,8 +19,6 @@ _NEAR_STEPS = 50  # how far an untried value is looked for on each side, in a ra
 
 def new_study(name: str | None, maximises: bool, **options: Any) -> Any:
     """Without the line that Optuna would log."""
-    import optuna
-
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
@@ -27,8 +29,6 @@ def new_study(name: str | None, maximises: bool, **options: Any) -> Any:
 
 class Sampler:
     def __init__(self, space: Space, maximises: bool) -> None:
-        from optuna.samplers import TPESampler
-
         # The starters stand in for TPE's random first trials. With one seed, studies with like scores ask alike.
         sampler = deepcopy(space.request.sampler) or TPESampler(seed=space.seed, n_startup_trials=1)
         self.space, self.study = space, new_study(None, maximises, sampler=sampler)
@@ -38,8 +38,6 @@ class Sampler:
 
     def tell(self, trials: Sequence[Trial]) -> None:
         """Of those that it has not heard of yet."""
-        from optuna.trial import TrialState, create_trial
-
         for trial in (trial for trial in trials if trial.candidate.key not in self._told):
             self._told.add(trial.candidate.key)
             state = TrialState.COMPLETE if trial.is_scored else TrialState.FAIL if trial.error else TrialState.PRUNED
@@ -56,8 +54,6 @@ class Sampler:
 
         With a `line`, the sampler chooses only the named parameter, and the rest are that candidate's.
         """
-        from optuna.trial import TrialState
-
         names = [line[1]] if line else list(self.space.axes)
         if line:
             self.study.enqueue_trial({name: v for name, v in self._params(line[0]).items() if name not in names})

@@ -30,7 +30,7 @@ class Screen:
     rows: slice  # of the study's pooled predictions
 
     @classmethod
-    def of(cls, whole: Validator, place: int) -> "Screen":
+    def of(cls, whole: Validator, place: int) -> Screen:
         study, part = replace(whole.study, splits=[whole.study.splits[place]]), whole.parts[place]
         validator = replace(whole, study=study, parts=[part], label=f"{whole.label} screen", outer=None)
         start = sum(len(split.scored) for split in whole.study.splits[:place])

@@ -45,7 +45,7 @@ class Trial:
         """Neither failed nor pruned."""
         return len(self.validation) > 0
 
-    def pruned(self) -> "Trial":
+    def pruned(self) -> Trial:
         """What is kept of a trial on a screening split."""
         return Trial(self.candidate, seconds=self.seconds, best=self.best, screening=self.validation)
 

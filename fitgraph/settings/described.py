@@ -4,11 +4,9 @@ import inspect
 import textwrap
 from collections.abc import Callable, Collection
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _PLACE = "{settings}"  # in a docstring
 _HELP_WIDTH = 100
@@ -57,7 +55,7 @@ def with_settings_in_docstring(docstring: str | None, model: type[BaseModel], bu
     return inspect.cleandoc(docstring or "").replace(_PLACE, "\n".join(entries))
 
 
-def takes_settings(model: type[BaseModel], but: Collection[str]) -> Callable[[F], F]:
+def takes_settings[F: Callable[..., Any]](model: type[BaseModel], but: Collection[str]) -> Callable[[F], F]:
     """Spells out `**settings` in the signature and the docstring of a function or class."""
 
     def describe(taker: F) -> F:

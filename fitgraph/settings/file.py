@@ -24,7 +24,7 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
         raise
     except RecursionError:
         raise limits.too_deep(source) from None
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(f"{source} has an impossible date, number or key; put it in quotes.") from None
     except MarkedYAMLError as error:
         # The library's own message quotes the line, which may hold a password.

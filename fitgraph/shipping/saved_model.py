@@ -142,7 +142,7 @@ class ModelFiles:
     files: dict[str, bytes]
 
     @classmethod
-    def read(cls, folder: Path) -> "ModelFiles":
+    def read(cls, folder: Path) -> ModelFiles:
         paths = (path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
         return cls({path.relative_to(folder).as_posix(): path.read_bytes() for path in paths})
 

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 from collections.abc import Iterator
+from compression import zstd
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
@@ -13,7 +14,7 @@ from zipfile import ZipFile, is_zipfile
 from ..core import limits
 from ..core.errors import InputError
 
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zst": zstd.open}
 _KEPT_BYTES = 2**28  # anything longer is measured before it is held in memory
 _PIECE_BYTES = 2**22
 

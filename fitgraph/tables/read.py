@@ -22,6 +22,7 @@ from .header import NO_HEADER, find_start
 from .layout import without_decoration
 from .packed import check_workbook, unpacked
 from .samples import load_sample
+lazy from .query import run_query
 
 # Whole numbers too long for a float are keys, and stay text.
 _JSON = json.JSONDecoder(parse_int=lambda digits: digits if len(digits) > 15 else int(digits))
@@ -54,8 +55,6 @@ def read_table(settings: Settings, wanted: Sequence[str], frame: Any = None, key
     elif settings.data.startswith("example:"):
         table = Table(load_sample(settings.data.removeprefix("example:")), settings.data)
     elif "://" in expand(settings.data):
-        from .query import run_query
-
         table = Table(run_query(settings.data, settings.query), "the query's result", unordered=True)
     else:
         table = _read_file(settings, wanted, keys)
@@ -107,7 +106,7 @@ def _read_file(settings: Settings, wanted: Sequence[str], keys: Sequence[str]) -
                 (frame, notes), separator = _worksheet(file, settings, wanted), None
             else:
                 frame, notes, separator = read_delimited(file, source, settings, wanted, keys)
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # each reader has errors of its own for a damaged file
         cause = (str(error).strip() or "it ends early").split("\n")[0][:200].rstrip(".")
@@ -137,7 +136,7 @@ def _records(text: bytes) -> list[dict[str, Any]]:
     for number, line in enumerate(text.splitlines(), 1):
         try:
             records += [dict(**_JSON.decode(line.decode()))] if line.strip() else []
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise ValueError(f"line {number} is not one JSON object") from None
     return records
 

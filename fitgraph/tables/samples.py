@@ -4,13 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+lazy from sklearn import datasets
 
 from ..core.errors import InputError, suggestion
 
 
 def _bundled(name: str, target: str) -> pd.DataFrame:
-    from sklearn import datasets
-
     data = getattr(datasets, f"load_{name}")(as_frame=True)
     named = name in ("iris", "breast_cancer")
     return data.data.assign(**{target: data.target_names[data.target] if named else data.target})

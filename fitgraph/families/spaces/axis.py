@@ -6,6 +6,7 @@ from math import log, sqrt
 from typing import Any
 
 import numpy as np
+lazy from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
 from ...settings.definition import as_json
 
@@ -27,7 +28,7 @@ class Axis:
     choices: Sequence[Any] = ()
 
     @classmethod
-    def through(cls, values: Sequence[Any]) -> "Axis":
+    def through(cls, values: Sequence[Any]) -> Axis:
         """For listed values. Numbers become a range where they spread evenly over it, so that their order counts."""
         labels = list(dict.fromkeys(map(label_of, values)))
         if len(labels) < 3 or not all(type(label) in (int, float) and np.isfinite(label) for label in labels):
@@ -68,8 +69,6 @@ class Axis:
         return float(abs(one - other) / (self.high - self.low))
 
     def distribution(self) -> Any:
-        from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
-
         if self.choices:
             return CategoricalDistribution(self.choices)
         if self.is_whole:

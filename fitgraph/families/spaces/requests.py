@@ -8,6 +8,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+lazy from optuna.samplers import BaseSampler
+
 from ...core.errors import InputError, suggestion
 from ...settings.definition import Settings
 from ..base import Family, Grid, Parameter
@@ -67,8 +69,6 @@ def make_requests(settings: Settings) -> list[Request]:
 def _sampler(settings: Settings) -> Any:
     if settings.sampler is None:
         return None
-    from optuna.samplers import BaseSampler
-
     sampler = imported(settings.sampler)
     if callable(sampler):
         seeded = {"seed": settings.seed} if "seed" in inspect.signature(sampler).parameters else {}
