@@ -52,7 +52,7 @@ CASES = {
         True,
         {"degree": 1, "lambda": LAMBDAS},
         scaled(lm.LogisticRegression(max_iter=1000)),
-        {"m__C": 1 / LAMBDAS},
+        {"m__alpha": LAMBDAS},
     ),
     "tree": (
         12,
@@ -95,9 +95,7 @@ HEADLINE = ("ridge", "lasso", "logistic", "tree", "knn", "boosting")
 PATH_PEERS = {
     "ridge": lambda cv: lm.RidgeCV(LAMBDAS, cv=cv, scoring="neg_mean_squared_error"),
     "lasso": lambda cv: lm.LassoCV(alphas=PENALTIES, cv=cv),
-    "logistic": lambda cv: lm.LogisticRegressionCV(
-        Cs=1 / LAMBDAS, cv=cv, l1_ratios=[0], scoring="neg_log_loss", max_iter=1000, use_legacy_attributes=False
-    ),
+    "logistic": lambda cv: lm.LogisticRegressionCV(alphas=LAMBDAS, cv=cv, scoring="neg_log_loss", max_iter=1000),
 }
 
 

@@ -69,7 +69,7 @@ def plain(family, task, p, rows):
             )
         case "logistic":
             options = {"l1_ratio": p["l1_ratio"], "solver": "saga" if p["l1_ratio"] else "newton-cholesky"}
-            return polynomial(linear_model.LogisticRegression(C=1 / p["lambda"], tol=1e-7, max_iter=10**5, **options))
+            return polynomial(linear_model.LogisticRegression(alpha=p["lambda"], tol=1e-7, max_iter=10**5, **options))
         case "tree":
             kind = tree.DecisionTreeRegressor if number else tree.DecisionTreeClassifier
             return kind(

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import sqlite3
+from compression import zstd
 from pathlib import Path
 
 import numpy as np
@@ -91,6 +92,7 @@ def test_text_files(clean, how, tmp_path):
 def test_other_formats(clean, name, tmp_path):
     path = tmp_path / name
     writers = {
+        ".zst": lambda: path.write_bytes(zstd.compress(clean.to_csv(index=False).encode())),
         ".parquet": lambda: clean.to_parquet(path),
         ".feather": lambda: clean.to_feather(path),
         ".xlsx": lambda: clean.to_excel(path, index=False, startrow=2),

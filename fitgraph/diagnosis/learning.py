@@ -84,7 +84,7 @@ def _smaller(experimenter: Experimenter, validator: Validator) -> list[Validator
         """From 0 to 1: the newest rows first, or whole units in a random order that keeps the classes."""
         if problem.timeline:
             return np.asarray(np.argsort(np.argsort(-problem.timeline.times[train], kind="stable")) / len(train))
-        return (problem.stratifier.deal(train, _PORTIONS, random) + 0.5) / _PORTIONS
+        return np.asarray((problem.stratifier.deal(train, _PORTIONS, random) + 0.5) / _PORTIONS)
 
     ranked = [(split, ranks(split.train)) for split in validator.study.splits]
     studies = [

@@ -139,7 +139,7 @@ class Boosted:
         x = self.recoding(x) if self.recoding else x
         # One thread for a few rows: starting more costs more than it saves.
         scores = self.booster.predict(x, raw_score=True, num_threads=1 if len(x) < 20_000 else 0)
-        return probabilities(scores.reshape(len(x), -1), self.classes) * self.spread + self.centre
+        return np.asarray(probabilities(scores.reshape(len(x), -1), self.classes) * self.spread + self.centre)
 
     def __getstate__(self) -> dict[str, Any]:
         """With the trees in LightGBM's text format, which its later versions read."""

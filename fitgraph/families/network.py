@@ -32,7 +32,7 @@ class Network:
     def on_scaled(self, x: Array) -> Array:
         # A few rows at a time stay in the processor's cache.
         scores = [self._scores(rows) for rows in np.array_split(x, 1 + len(x) // _ROWS_AT_ONCE)]
-        return probabilities(np.concatenate(scores), self.classes) * self.spread + self.centre
+        return np.asarray(probabilities(np.concatenate(scores), self.classes) * self.spread + self.centre)
 
     def _scores(self, x: Array) -> Array:
         if self.waves is not None:

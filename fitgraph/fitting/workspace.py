@@ -153,7 +153,7 @@ class Workspace:
         y = response.link(matrix.y) if response else matrix.y
         if classes == 1 or not matrix.x.shape[1]:
             shares = np.bincount(y, matrix.weights) / len(y) if classes else mean(y, matrix.weights)
-            constant = Constant(shares if classes > 2 or not classes else shares[-1])
+            constant = Constant(np.asarray(shares if classes > 2 or not classes else shares[-1]))
             path: Path = Walk(((constant, None) for _ in candidate.points), matrix.evaluated)
         else:
             training = Training(

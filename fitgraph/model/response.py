@@ -61,7 +61,7 @@ class Response:
         low, high = (-np.inf, np.inf) if lengths_beyond is None else self._bounds(lengths_beyond)
         # A fit that overflowed has failed, and a bound must not make it look sound.
         bounded = np.clip(self._inverse_link(fitted), np.maximum(low, self.floor), high)
-        return bounded if np.isfinite(fitted.sum()) else np.where(np.isfinite(fitted), bounded, np.nan)
+        return np.asarray(bounded if np.isfinite(fitted.sum()) else np.where(np.isfinite(fitted), bounded, np.nan))
 
     def _bounds(self, lengths_beyond: Array) -> tuple[Any, Any]:
         margin = _MARGIN * (self.highest - self.lowest)

@@ -64,5 +64,6 @@ def _frozen(trial: TrialRecord, distributions: dict[str, Any]) -> Any:
         user_attrs={name: note for name, note in notes.items() if note is not None},
         system_attrs={} if trial.sampled else {"fixed_params": trial.params},  # as enqueue_trial leaves it
     )
-    frozen.datetime_start -= timedelta(seconds=trial.seconds)
+    assert frozen.datetime_complete
+    frozen.datetime_start = frozen.datetime_complete - timedelta(seconds=trial.seconds)
     return frozen

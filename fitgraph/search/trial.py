@@ -96,7 +96,7 @@ class Validator:
         for scorer in {self.scorer.name: self.scorer, self.scorer.smooth.name: self.scorer.smooth}.values():
             losses = scorer.loss(scorer.measure(predictions, scorer.tune(predictions, self.truth), self.truth).value)
             better = np.flatnonzero(losses[1:] < np.fmin.accumulate(losses)[:-1] * _PROGRESS)
-            last_progress = max(last_progress, better[-1] + 1 if len(better) else 0)
+            last_progress = max(last_progress, int(better[-1]) + 1 if len(better) else 0)
         # Late on a path, each point costs a third of all before it, and the curve is smooth.
         patience = (candidate.family.patience or 0) - (last_progress >= total // 2 and len(self.truth.y) > _SMOOTH_ROWS)
         return int(min(total, max(read, least, last_progress + 1 + patience)))

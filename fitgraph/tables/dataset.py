@@ -212,7 +212,7 @@ class Source:
         def priority(name: str) -> tuple[int, bool, bool, str]:
             return -hashes[name].nunique(), name not in steady, frame[name].dtype.kind == "f", name
 
-        return np.lexsort([hashes[name] for name in sorted(hashes, key=priority, reverse=True)])
+        return np.asarray(np.lexsort([hashes[name] for name in sorted(hashes, key=priority, reverse=True)]))
 
 
 def _unused_columns(readings: list[Reading], inputs: int) -> list[Finding]:

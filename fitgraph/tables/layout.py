@@ -40,7 +40,7 @@ def without_decoration(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 
 def _repeated_headers(frame: pd.DataFrame) -> list[int]:
-    alike = np.flatnonzero(frame.iloc[:, -1] == frame.columns[-1])[:10_000]
+    alike = np.flatnonzero(frame.iloc[:, -1] == frame.columns[-1])[:10_000].tolist()
     repeats = [row for row in alike if frame.shape[1] > 1 and list(frame.iloc[row])[1:] == list(frame.columns)[1:]]
     # Where every name is also a value of its column in other rows, as in male and smoker, these rows are data.
     others = frame.drop(frame.index[repeats]).iloc[:, 1:] if repeats else None

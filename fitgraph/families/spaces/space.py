@@ -199,7 +199,7 @@ class Space:
                 yield candidate
 
     @cached_property
-    def starters(self) -> list[Params]:
+    def starters(self) -> list[dict[str, Any]]:
         """The family's best bets, as points of the grid."""
         starters = [self.complete(params) for params in self.family.starters(self.shape) or [{}]]
         for modifier, _ in modifiers_in(self.grid):
