@@ -94,6 +94,17 @@ def test_a_sampled_search_still_estimates_and_ships_on_all_rows(monkeypatch):
     pd.testing.assert_frame_equal(sampled.predictions, whole.predictions)
 
 
+def test_in_a_sampled_search_only_a_lagging_family_is_ranked_on_the_sample(monkeypatch):
+    search = {"families": {"ridge": {"degree": 2, "lambda": 1}, "knn": {"neighbors": 5}}}
+    whole = select(table(rows=6000), **search).leaderboard.set_index("family")["nested"]
+    monkeypatch.setattr(session, "SEARCH_ROWS", 500)
+    monkeypatch.setattr(session, "_SCORED_ROWS", 500)
+    result = select(table(rows=6000), **search)
+    sampled = result.leaderboard.set_index("family")["nested"]
+    assert sampled["ridge"] == whole["ridge"] and sampled["knn"] > 1.05 * whole["knn"]
+    assert "on the sample alone" in codes(result)["search_sampled"]
+
+
 @pytest.mark.parametrize(("limit", "share"), [(None, "100%"), (600, "50%"), (150, "25%")])
 def test_a_shorter_time_limit_searches_a_large_table_on_fewer_rows(monkeypatch, limit, share):
     for name, value in {"_SCORED_ROWS": 1000, "_TIMED_ROWS": 3000, "_ROWS_PER_SECOND": 10}.items():

@@ -15,7 +15,7 @@ from ..scoring.intervals import Gain, Interval, Spread, interval
 from ..scoring.scorer import Scorer
 from ..scoring.tails import allow_for_tails
 from ..scoring.unsteady import Unsteadiness
-from ..search.choice import Choice, Pick, best_trial
+from ..search.choice import Choice, Pick, best_trial, lags
 from ..search.nested import Outcome, Searched
 from ..search.session import Session
 from .baseline import Baseline, baselines_for, best_baseline
@@ -106,18 +106,20 @@ def nested_estimate(session: Session, searched: Searched) -> Estimate:
     splits = [study.outer for study in plan.outer if study.outer] or session.validators[-1].study.splits
     parts = [validator.outer for validator in session.validators if validator.outer] or session.validators[-1].parts
     truth = truth_of(plan.problem, [split.scored for split in splits])
-    started: dict[tuple[str, int, int], Callable[[], Array]] = {}
+    started: dict[tuple[str, int, str], Callable[[], Array]] = {}
 
-    def start(pick: Pick, place: int) -> Callable[[], Array]:
+    def start(pick: Pick, part: Part, place: int) -> Callable[[], Array]:
         trial, known = pick.trial, pick.trial.outer
         if known is not None and pick.point == trial.best:
             return lambda: known
-        if (key := (trial.candidate.key, pick.point, place)) not in started:
-            started[key] = session.evaluator.predictions(trial.candidate, parts[place], pick.point)
+        if (key := (trial.candidate.key, pick.point, f"{place} {part.training_set.key}")) not in started:
+            started[key] = session.evaluator.predictions(trial.candidate, part, pick.point)
         return started[key]
 
-    def score(choices: list[Choice]) -> Predictions:
-        waits = [[(pick, start(pick, place)) for pick in choice.picks] for place, choice in enumerate(choices)]
+    def score(choices: list[Choice], parts: list[Part] = parts) -> Predictions:
+        waits = [
+            [(pick, start(pick, parts[place], place)) for pick in choice.picks] for place, choice in enumerate(choices)
+        ]
         predictions = [
             choice.combine((calibrate(wait(), pick.calibration, scorer.classes) for pick, wait in own), scorer.classes)
             for choice, own in zip(choices, waits)
@@ -133,10 +135,12 @@ def nested_estimate(session: Session, searched: Searched) -> Estimate:
 
     chosen = [outcome.choice for outcome in searched.outer]
     scored = score(chosen)
-    leaderboard = []
+    leaderboard, on_the_sample = [], session.outer_parts_on_the_sample()
     for family in final.by_family:
         if all(family in outcome.by_family for outcome in searched.outer):
-            alone = score([outcome.by_family[family] for outcome in searched.outer])
+            is_behind = lags(scorer.loss(final.by_family[family].score), scorer.loss(final.best_single.score))
+            own_parts = on_the_sample if on_the_sample and is_behind else parts
+            alone = score([outcome.by_family[family] for outcome in searched.outer], own_parts)
             times = sum(outcome.best_single.family == family for outcome in searched.outer)
             value, behind = alone.score(scorer), scored.compare(alone, scorer)
             is_tie = behind.is_tie(scorer.power * min(scorer.loss(value), scorer.loss(value) - behind.size))

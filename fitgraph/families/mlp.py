@@ -14,7 +14,8 @@ from .network import EPOCHS, Layers, NetworkFamily, Waves, angles_of, batch_size
 # Step t of T counts (t / T) ** 5 in the average of the weights, so about the last sixth of them matter.
 _RECENCY = 5
 _ROWS_SEEN, _EPOCHS = 350_000, (20, 100)  # a default path ends after so many rows, but within these epochs
-_PERIODIC, _ALL_PERIODIC = 4, 256  # features for each quantity, and for all together
+_LARGE_ROWS, _LARGE_EPOCHS = 50_000, 10  # these give a thousand steps, after which little is gained
+_PERIODIC, _ALL_PERIODIC = 4, 100  # features for each quantity, and for all together
 _FIRST_FREQUENCY = 0.5  # radians for a standard deviation; higher ones fitted noise on public tables
 
 
@@ -34,7 +35,7 @@ class Mlp(NetworkFamily):
         return {
             **super().defaults(shape, params),
             "layers": [1, 2, 3],
-            "epochs": up_to(EPOCHS, np.clip(_ROWS_SEEN / shape.rows, *_EPOCHS)) if averages else EPOCHS,
+            "epochs": up_to(EPOCHS, _most_epochs(shape)) if averages else EPOCHS,
             "learning_rate": [0.01],
             "batch": [128 if shape.rows < 6000 else 256 if shape.rows < 30_000 else 512],
             "column_penalty": [0.0, 0.05, 0.2],
@@ -93,6 +94,10 @@ class Mlp(NetworkFamily):
             # Dead units decay towards denormal numbers, on which arithmetic is very slow.
             vectors[np.abs(vectors) < [[1e-12], [0], [0], [1e-20], [1e-30], [1e-12]]] = 0
             yield mean if averages else now
+
+
+def _most_epochs(shape: Shape) -> float:
+    return _LARGE_EPOCHS if shape.rows > _LARGE_ROWS else float(np.clip(_ROWS_SEEN / shape.rows, *_EPOCHS))
 
 
 def _periodic(shape: Shape) -> int:

@@ -7,7 +7,7 @@ from math import inf, sqrt
 from ..families.spaces.space import Candidate, Space
 from ..planning.plan import Plan
 from ..planning.shape import measure_shape
-from .choice import merit
+from .choice import lags, merit
 from .family_search import FamilySearch
 from .screening import Hurdle, Screen
 from .trial import Trial, Validator
@@ -30,7 +30,6 @@ _WHOLE_GRID = 1 / 16  # a small grid that costs at most this share is searched i
 _TIMED_TRIALS = 3  # times a family's usual trials, where the clock ends the search
 _NAMED_TRIALS = 4  # that a family which the user named gets, whatever they cost
 _CHEAP = 1 / 20  # of the budget
-_LAGGING = 1.03  # times the best loss
 _AT_ONCE = 2  # so that a fit which can use only one core has company
 _POOLED = 2  # trials of each family whose predictions are kept, for averages
 
@@ -132,9 +131,9 @@ class StudySearch:
         if self._screen is None or search.is_exhaustive or not pooled:
             return None
         # A second trial adds to an average even if it is the worse of the two, unless its family lags.
-        lags = search.loss > _LAGGING * min(family.loss for family in self.families.values())
+        is_behind = lags(search.loss, min(family.loss for family in self.families.values()))
         is_costly = search.space.seconds(candidate) > self.budget.total * _CHEAP
-        return self._screen.hurdle(pooled) if len(pooled) >= _POOLED or (lags and is_costly) else None
+        return self._screen.hurdle(pooled) if len(pooled) >= _POOLED or (is_behind and is_costly) else None
 
     def _contenders(self) -> list[FamilySearch]:
         """Families that may still win, the most deserving first: good ones that have had little time."""

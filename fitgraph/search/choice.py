@@ -15,6 +15,8 @@ from ..scoring.intervals import standard_error
 from ..scoring.metrics import Measured
 from .trial import Trial, Validator
 
+_LAGGING = 1.03
+
 
 @dataclass(frozen=True)
 class Pick:
@@ -58,6 +60,11 @@ class Choice:
     def combine(self, predictions: Iterable[Array], classes: int) -> Array:
         """From each member's calibrated predictions."""
         return combine(predictions, (pick.share for pick in self.picks), self.temperature, classes)
+
+
+def lags(loss: float, best: float) -> bool:
+    """Whether a family is so far behind the best that little more should be spent on it."""
+    return loss > _LAGGING * best
 
 
 def merit(trial: Trial) -> tuple[float, ...]:

@@ -6,6 +6,7 @@ from math import ceil, inf
 
 from ..families.spaces.space import Candidate
 from .budget import StudySearch
+from .choice import lags
 from .evaluator import Order
 from .session import Session
 from .trial import Trial
@@ -107,7 +108,12 @@ class Clock:
         best, *runners_up = ranked[: _LIKELY_MEMBERS if plan.averages else 1]
         members = [best, *(trial for trial in runners_up if trial.loss <= best.loss * _LIKELY_RATIO)]
         best_by_family = {trial.candidate.family.name: trial for trial in reversed(ranked)}
-        others = sum(trial.seconds for trial in best_by_family.values() if all(trial is not one for one in members))
+        sampled = self.session.sample.trained if self.session.sample else 1  # a lagging family keeps to the sample
+        others = sum(
+            trial.seconds * (sampled if lags(trial.loss, best.loss) else 1)
+            for trial in best_by_family.values()
+            if all(trial is not one for one in members)
+        )
         self._reserve = self._seconds_after_the_search([trial.seconds / folds for trial in members], others / folds)
 
     def share_done(self) -> float:

@@ -110,6 +110,8 @@ def _sampled(sample: Sample | None) -> list[Finding]:
         f"Candidates were trained on {sample.trained:.0%} and compared on {sample.scored:.0%} of each study's rows. "
         "The nested estimate and the shipped model use all of theirs."
     )
+    if sample.trained < 1:
+        message += " In the leaderboard, a family that was clearly behind in the search is trained on the sample alone."
     return [Finding("search_sampled", message)]
 
 

@@ -20,7 +20,7 @@ from ..splits.schemes import Split, Study
 from .evaluator import Evaluator, Store
 from .trial import Validator
 
-SEARCH_ROWS = 200_000  # more rows seldom change which candidate wins
+SEARCH_ROWS = 100_000  # more rows seldom change which candidate wins
 _TIMED_ROWS, _ROWS_PER_SECOND = 50_000, 500  # under a time limit: at least these, and more for each core-second
 # A study scores enough rows to rank its candidates, and fewer where each row has many probabilities.
 _SCORED_ROWS = 100_000
@@ -35,6 +35,14 @@ class Sample:
     rows: int
     trained: float  # the share of the training rows
     scored: float
+
+    def of(self, plan: Plan, splits: list[Split], scored: float) -> list[Split]:
+        """Each row draws one lot, so that splits with the same training rows keep the same ones, and share fits."""
+        lots = np.random.default_rng([plan.settings.seed, 4]).random(len(plan.data))
+        return [
+            Split(split.train[lots[split.train] < self.trained], split.scored[lots[split.scored] < scored], split.fold)
+            for split in splits
+        ]
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,14 @@ class Session:
     def fit_member(self, job: Job, point: int, place: str) -> Callable[[], Member]:
         """Starts a fit whose model is wanted, and returns what waits for it."""
         return self.evaluator.runner.submit(place, Workspace.member, job, point)
+
+    def outer_parts_on_the_sample(self) -> list[Part] | None:
+        """Each whole outer fold, for a model trained on the search's share of the rest; None if that is all of it."""
+        if self.sample is None or self.sample.trained == 1:
+            return None
+        splits = self.sample.of(self.plan, [study.outer for study in self.plan.outer if study.outer], scored=1)
+        parts = schedule(splits, len(splits), self.plan.data.classes)
+        return [parts[split] for split in splits]
 
     def validators_for(self, studies: list[Study], label: str) -> list[Validator]:
         return _validators(self.plan, studies, label)
@@ -88,17 +104,7 @@ def _sample_for(plan: Plan, workers: int) -> Sample | None:
 
 
 def _sampled_studies(plan: Plan, sample: Sample) -> list[Study]:
-    """Each row draws one lot, so that studies with the same training rows keep the same ones, and share fits."""
-    lots = np.random.default_rng([plan.settings.seed, 4]).random(len(plan.data))
-
-    def sampled(split: Split) -> Split:
-        train, scored = (
-            split.train[lots[split.train] < sample.trained],
-            split.scored[lots[split.scored] < sample.scored],
-        )
-        return Split(train, scored, split.fold)
-
-    return [replace(study, splits=list(map(sampled, study.splits))) for study in plan.studies]
+    return [replace(study, splits=sample.of(plan, study.splits, sample.scored)) for study in plan.studies]
 
 
 def workspace_of(plan: Plan) -> Workspace:
