@@ -14,6 +14,7 @@ Layers = list[tuple[Array, Array]]
 Waves = Array | None  # frequencies and phases, each of them periodic features by quantities
 EPOCHS = [1, 2, 3, 5, 7, 10, 15, 20, 30, 40, 55, 75, 100, 140, 200]
 _ROWS_AT_ONCE = 1024
+_THREADED_BATCH = 512  # with so many rows, even a small network spends most of a step outside the interpreter
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,8 @@ class NetworkFamily(Family):
         return [{"width": w, "layers": n, "lambda": decay, "scale": shape.scales[0]} for w, n, decay in sizes]
 
     def is_python_bound(self, shape: Shape, params: Params) -> bool:
-        return _weights(shape, params) * batch_size(shape.rows, params["batch"]) < self.threaded_products
+        batch = batch_size(shape.rows, params["batch"])
+        return batch < _THREADED_BATCH and _weights(shape, params) * batch < self.threaded_products
 
     def expanded_width(self, shape: Shape, params: Params) -> int:
         return int(max(shape.width, params["width"]))

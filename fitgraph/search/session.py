@@ -12,7 +12,7 @@ from joblib import cpu_count
 from ..families.spaces.requests import imported
 from ..families.spaces.space import SCORED_CELLS
 from ..fitting.runners import open_runner
-from ..fitting.schedule import schedule
+from ..fitting.schedule import Part, schedule
 from ..fitting.workspace import Job, Workspace
 from ..model.member import Member
 from ..planning.plan import Plan
