@@ -12,6 +12,7 @@ from .base import Family, Grid, Parameter, Params, Path, Shape, Training, Walk, 
 from .tree import CutTree, grow, growing_seconds, node_values
 
 _EXTRA_VOTES = 0.1
+_COSTLY_ROWS = 2000  # from here on, two forests of 100 trees took up to half of a default search
 
 
 class Forest(Family):
@@ -29,7 +30,7 @@ class Forest(Family):
     def defaults(self, shape: Shape, params: Params) -> Grid:
         return {
             "min_leaf": up_to([1, 3, 8, 20], shape.rows / 10),
-            "trees": [1, 2, 5, 10, 25, 50, 100],
+            "trees": up_to([1, 2, 5, 10, 25, 50, 100], 100 if shape.rows < _COSTLY_ROWS else 50),
             "column_share": [0.0, 0.5],
             "splits": ["best", "random"],
         }
@@ -42,7 +43,7 @@ class Forest(Family):
         ]
 
     def promise(self, shape: Shape) -> float:
-        return 2
+        return 2 if shape.rows < _COSTLY_ROWS else 1
 
     def seconds(self, shape: Shape, params: Params, path: Grid) -> float:
         share = params["column_share"] or (max(shape.width, 1) ** -0.5 if shape.classes else 1)

@@ -25,7 +25,7 @@ _SECOND_TRIAL, _CHEAP_SECOND_TRIAL = _CONTENDER**1.5, _CONTENDER**4
 # studies with like scores choose alike, and so share their fits.
 _HANDICAPS = {_CONTENDER**0.15: 1, _CONTENDER**0.5: 3, inf: 6}
 _FIRST_TRIAL = 1 / 8  # the share of the budget that a family's first trial may cost, ...
-_MOST_PROMISE = 3  # ... times its promise, up to this
+_MOST_PROMISE = 4  # ... times its promise, up to this
 _WHOLE_GRID = 1 / 16  # a small grid that costs at most this share is searched in full
 _TIMED_TRIALS = 3  # times a family's usual trials, where the clock ends the search
 _NAMED_TRIALS = 4  # that a family which the user named gets, whatever they cost
