@@ -5,7 +5,7 @@ import optuna
 import pandas as pd
 import pytest
 from generated import RIDGE, SIDES, plan_of, select, table, with_sides
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.samplers import GridSampler, RandomSampler
@@ -18,7 +18,9 @@ from test_rules import check_rule_2, check_rule_4
 
 import fitgraph
 from fitgraph import InputError
+from fitgraph.families.base import Parameter
 from fitgraph.families.spaces.axis import Axis
+from fitgraph.families.spaces.values import range_of, values_of
 from fitgraph.search.nested import nested_search
 from fitgraph.search.screening import Hurdle, screens_for
 from fitgraph.search.session import open_session
@@ -163,11 +165,53 @@ def test_a_bad_sampler_or_range_is_refused_before_any_fit(settings, message):
         plan_of(table(rows=40), **settings)
 
 
+def check_it_holds(axis, values):
+    distribution = axis.distribution()
+    for label in map(axis.label, values):
+        optuna.create_trial(value=0, params={"x": label}, distributions={"x": distribution})
+        assert distribution.to_external_repr(distribution.to_internal_repr(label)) == label
+
+
 @given(st.lists(st.integers(-5, 500) | st.floats(1e-6, 1e6) | st.booleans() | st.text(max_size=2), min_size=1))
-def test_an_axis_through_any_values_holds_them_all(values):
-    distribution = Axis.through(values).distribution()
-    for value in values:
-        assert optuna.create_trial(value=0, params={"x": value}, distributions={"x": distribution}).params["x"] == value
+@example([0, 500_000, 1_000_001])
+@example([1, 1.0, True, "sqrt"])
+def test_an_axis_through_any_values_holds_them_all_apart(values):
+    check_it_holds(axis := Axis.through(values), values)
+    assert len(set(map(axis.label, values))) == len(set(map(repr, values)))
+
+
+@given(st.floats(-10, 10), st.floats(1e-3, 3), st.integers(1, 400), st.sampled_from([1e-13, 1.0, 1e9]))
+@example(0.0, 1 / 3, 30, 1.0)
+@example(1 / 3, 1 / 3, 99, 1.0)
+def test_a_range_with_any_step_keeps_its_ends_and_its_values(low, step, steps, unit):
+    bounds, parameter = {"low": low * unit, "step": step * unit}, Parameter("x", least=-np.inf, unchecked=True)
+    bounds["high"] = bounds["low"] + steps * bounds["step"]
+    axis, values = range_of(parameter, bounds, "mine"), values_of(parameter, bounds, "mine")
+    check_it_holds(axis, values)
+    assert axis.size == steps + 1 and len(set(values)) >= min(steps + 1, 5)
+    assert (values[0], values[-1]) == (bounds["low"], bounds["high"])
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"families": bowl(FloatDistribution(0, 100)), "sampler": optuna.samplers.NSGAIISampler(seed=0)},
+        {"families": bowl([0.1, 1.0, 10.0, 20.0, 50.0], [1, 2]), "sampler": optuna.samplers.BruteForceSampler},
+        {"families": bowl({"low": np.int64(1), "high": np.int64(2_000_000)})},
+        {"families": {"ridge": {"degree": 1, "features": IntDistribution(2, 100, step=2)}}},
+        {"families": {"ridge": {"degree": 1}}, "augment": {"noise": FloatDistribution(0, 0.5)}},
+    ],
+)
+@pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
+def test_every_kind_of_sampler_and_space_gets_all_its_trials(settings):
+    result = select(table(rows=60, columns=63), trials=8, **HOLDOUT, **settings)
+    (study,) = result.studies["final"].values()
+    assert len({str(trial.params) for trial in study.get_trials(states=[TrialState.COMPLETE])}) == 8
+
+
+def test_a_study_spells_out_both_links():
+    frame = table().assign(y=lambda rows: np.exp(rows["y"]))
+    assert set(tried(select(frame, families=["ridge"], trials=4, **HOLDOUT), "link")) == {"identity", "log"}
 
 
 SCREENED = {"families": {"near": {"estimator": KNeighborsRegressor(), "n_neighbors": IntDistribution(1, 300)}}}

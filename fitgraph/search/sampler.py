@@ -1,5 +1,6 @@
 """Asks Optuna for a family's next candidate, from one study's own scores."""
 
+import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
@@ -10,7 +11,6 @@ lazy from optuna.samplers import TPESampler
 lazy from optuna.trial import TrialState, create_trial
 
 from ..core.errors import InputError, describe_failure
-from ..families.spaces.axis import label_of
 from ..families.spaces.space import Candidate, Space
 from .trial import Trial
 
@@ -27,10 +27,19 @@ def new_study(name: str | None, maximises: bool, **options: Any) -> Any:
         optuna.logging.set_verbosity(verbosity)
 
 
+def _copy_of(sampler: Any) -> Any:
+    """Samplers have state, which studies must not share. The genetic ones also hold a lock, which cannot be copied."""
+    locks = (part for part in getattr(sampler, "__dict__", {}).values() if isinstance(part, threading.Lock))
+    try:
+        return deepcopy(sampler, {id(lock): threading.Lock() for lock in locks})
+    except TypeError as error:
+        raise InputError(f"The sampler cannot be copied for each study ({error}).") from None
+
+
 class Sampler:
     def __init__(self, space: Space, maximises: bool) -> None:
         # The starters stand in for TPE's random first trials. With one seed, studies with like scores ask alike.
-        sampler = deepcopy(space.request.sampler) or TPESampler(seed=space.seed, n_startup_trials=1)
+        sampler = _copy_of(space.request.sampler) or TPESampler(seed=space.seed, n_startup_trials=1)
         self.space, self.study = space, new_study(None, maximises, sampler=sampler)
         self._distributions = {name: axis.distribution() for name, axis in space.axes.items()}
         self._running: dict[str, Any] = {}  # Optuna's trials, by candidate
@@ -74,7 +83,7 @@ class Sampler:
 
     def _params(self, candidate: Candidate) -> dict[str, Any]:
         values = self.space.spelled_out(candidate)
-        return {name: label_of(values[name]) for name in self.space.axes}
+        return {name: axis.label(values[name]) for name, axis in self.space.axes.items()}
 
     def _near(self, proposal: dict[str, Any], names: list[str]) -> Iterator[Candidate]:
         """The space's nearest point, and then those that differ from it in one of `names`, the nearest first."""

@@ -82,7 +82,7 @@ class _Strict(BaseModel):
 
 
 class Augment(_Strict):
-    noise: Any = None
+    noise: Annotated[Any, BeforeValidator(_plain_distribution)] = None
     function: Any = None
 
 

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import log, sqrt
+from decimal import Decimal
+from itertools import pairwise
+from math import floor, isclose, isfinite, log, log10, sqrt
 from typing import Any
 
 import numpy as np
 lazy from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
 from ...settings.definition import as_json
+
+_DIGITS = 10  # of a step; beyond them lies the noise of adding steps up
 
 
 def label_of(value: Any) -> Any:
@@ -26,20 +30,27 @@ class Axis:
     log: bool = False
     step: float = 0  # 0 for any value
     choices: Sequence[Any] = ()
+    as_text: bool = False  # Optuna takes 1, 1.0 and True for one choice, so it is given their spelling
+
+    @classmethod
+    def among(cls, values: Sequence[Any]) -> Axis:
+        spelled = {repr(label): label for label in map(label_of, values)}
+        as_text = len(set(spelled.values())) < len(spelled)
+        return cls(choices=list(spelled if as_text else spelled.values()), as_text=as_text)
 
     @classmethod
     def through(cls, values: Sequence[Any]) -> Axis:
         """For listed values. Numbers become a range where they spread evenly over it, so that their order counts."""
-        labels = list(dict.fromkeys(map(label_of, values)))
-        if len(labels) < 3 or not all(type(label) in (int, float) and np.isfinite(label) for label in labels):
-            return cls(choices=labels)
-        is_whole = all(type(label) is int for label in labels)
-        ordered = sorted(labels if is_whole else map(float, labels))
-        low, high, gaps = ordered[0], ordered[-1], np.diff(ordered)
-        if np.allclose(gaps, gaps[0], atol=0):
-            return cls(low, high, step=int(gaps[0]) if is_whole else 0)
+        listed = cls.among(values)
+        kinds = set(map(type, listed.choices))
+        if len(listed.choices) < 3 or kinds not in ({int}, {float}) or not all(map(isfinite, listed.choices)):
+            return listed
+        is_whole, ordered = kinds == {int}, sorted(listed.choices)
+        low, high, gaps = ordered[0], ordered[-1], [after - before for before, after in pairwise(ordered)]
+        if all(isclose(gap, gaps[0], rel_tol=0 if is_whole else 1e-6) for gap in gaps):
+            return cls(low, high, step=gaps[0] if is_whole else 0)
         if low <= 0:
-            return cls(choices=labels)
+            return listed
         middle = np.median(ordered)
         is_logarithmic = abs(middle - sqrt(low * high)) < abs(middle - (low + high) / 2)
         return cls(low, high, bool(is_logarithmic), step=int(is_whole))
@@ -58,14 +69,21 @@ class Axis:
         if not self.step:
             return value
         value = self.low + round((value - self.low) / self.step) * self.step
-        return int(value) if self.is_whole else round(value, 12)
+        if self.is_whole:
+            return int(value)
+        value = round(value, _DIGITS - floor(log10(self.step)))
+        return next((end for end in (self.low, self.high) if abs(value - end) < self.step * 1e-6), value)
+
+    def label(self, value: Any) -> Any:
+        """The value as Optuna knows it."""
+        return repr(label_of(value)) if self.as_text else label_of(value)
 
     def distance(self, one: Any, other: Any) -> float:
-        """As a share of the range. Two choices are half a range apart."""
+        """From a value to one of Optuna's, as a share of the range. Two choices are half a range apart."""
         if self.choices:
-            return 0.5 * bool(label_of(one) != label_of(other))
+            return 0.5 * bool(self.label(one) != other)
         if self.log:
-            return abs(log(one / other)) / log(self.high / self.low)
+            return abs(log(one) - log(other)) / (log(self.high) - log(self.low))
         return float(abs(one - other) / (self.high - self.low))
 
     def distribution(self) -> Any:
@@ -73,4 +91,7 @@ class Axis:
             return CategoricalDistribution(self.choices)
         if self.is_whole:
             return IntDistribution(int(self.low), int(self.high), log=self.log, step=int(self.step))
-        return FloatDistribution(self.low, self.high, log=self.log, step=self.step or None)
+        # Optuna counts steps in decimals, and would cut off the last of those such as a third.
+        low, high, step = (Decimal(str(number)) for number in (self.low, self.high, self.step))
+        is_exact = step and (high - low) / step % 1 == 0
+        return FloatDistribution(self.low, self.high, log=self.log, step=self.step if is_exact else None)

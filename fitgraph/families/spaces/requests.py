@@ -60,8 +60,8 @@ def make_requests(settings: Settings) -> list[Request]:
     else:
         requests = [_request(name, space) for name, space in settings.families.items()]
     if settings.augment and settings.augment.noise is not None:
-        noise = {NOISE.parameter.name: values_of(NOISE.parameter, settings.augment.noise, "augment")}
-        requests = [replace(request, given={**noise, **request.given}) for request in requests]
+        noise = {NOISE.parameter.name: settings.augment.noise}
+        requests = [_with_values(request, noise, "augment") for request in requests]
     sampler = _sampler(settings)
     return [replace(request, sampler=sampler) for request in requests]
 
@@ -95,11 +95,20 @@ def _request(name: str, space: Mapping[str, Any]) -> Request:
     for key in space:
         if key not in parameters:
             raise InputError(f"Family {name!r} has no parameter {key!r}. {suggestion(key, parameters)}")
-    given = {key: values_of(parameters[key], value, name) for key, value in space.items()}
-    if objection := family.objection(given, has_weights=False):
+    request = _with_values(Request(family, {}), space, name)
+    if objection := family.objection(request.given, has_weights=False):
         raise InputError(f"Family {name!r} cannot run: {objection}.")
-    ranges = {key: range_of(parameters[key], value, name) for key, value in space.items() if is_range(value)}
-    return Request(family, given, ranges, frozenset(key for key in ranges if "step" in space[key]))
+    return request
+
+
+def _with_values(request: Request, space: Mapping[str, Any], owner: str) -> Request:
+    """Values that the request has already stay."""
+    parameters = request.parameters
+    new = {key: value for key, value in space.items() if key not in request.given}
+    given = {key: values_of(parameters[key], value, owner) for key, value in new.items()}
+    ranges = {key: range_of(parameters[key], value, owner) for key, value in new.items() if is_range(value)}
+    stepped = request.stepped | {key for key in ranges if "step" in space[key]}
+    return replace(request, given={**given, **request.given}, ranges={**ranges, **request.ranges}, stepped=stepped)
 
 
 def _own(name: str, estimator: Any, raw_columns: Any, space: Mapping[str, Any]) -> UserEstimator:

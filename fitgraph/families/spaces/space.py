@@ -153,14 +153,21 @@ class Space:
     def free(self) -> dict[str, Axis]:
         """The ranges in which the sampler may also propose values between those of the grid."""
         ranges = {name: self.request.ranges[name] for name in self.grid if name in self.request.stepped}
-        held = {name: replace(axis, high=min(axis.high, self.most(name))) for name, axis in ranges.items()}
-        return {name: axis for name, axis in held.items() if 1 < len(self.grid[name]) < axis.size}
+        for name, axis in ranges.items():
+            if (most := self.most(name)) < axis.high:  # which is then a value too, even if it lies on no step
+                ranges[name] = replace(axis, high=most, step=axis.step if axis.stepped(most) == most else 1)
+        return {name: axis for name, axis in ranges.items() if 1 < len(self.grid[name]) < axis.size}
 
     @cached_property
     def axes(self) -> dict[str, Axis]:
         """What the sampler chooses from."""
-        varied = {name: values for name, values in self.grid.items() if len(values) > 1}
-        return {name: self.free.get(name) or Axis.through(values) for name, values in varied.items()}
+
+        def axis(name: str, values: list[Any]) -> Axis:
+            # The user's sampler gets a list as Optuna's users write one, since some samplers take nothing else.
+            as_choices = self.request.sampler is not None and name not in self.request.ranges
+            return self.free.get(name) or (Axis.among if as_choices else Axis.through)(values)
+
+        return {name: axis(name, values) for name, values in self.grid.items() if len(values) > 1}
 
     @cached_property
     def graphed(self) -> list[Parameter]:

@@ -1,6 +1,7 @@
 """A parameter's value, list or range, checked and turned into a list."""
 
 from collections.abc import Mapping
+from math import floor
 from typing import Any
 
 import numpy as np
@@ -66,14 +67,14 @@ def range_of(parameter: Parameter, bounds: Mapping[str, Any], owner: str) -> Axi
     if is_logarithmic and step and not (isinstance(step, int) and step == 1):
         raise InputError(f"The range of {where} is logarithmic, so its step is 0 for any value, or 1 for whole ones.")
     if step:  # the last step that fits
-        high = Axis(low, high, step=step).stepped(high - (high - low + step * 1e-9) % step)
+        high = Axis(low, high, step=step).stepped(low + floor((high - low) / step + 1e-9) * step)
     return Axis(low, high, is_logarithmic, step)
 
 
 def _is_whole(parameter: Parameter, bounds: Mapping[str, Any]) -> bool:
     """Of the user's own estimator's parameters, only the way that the numbers are written tells."""
-    written_whole = all(isinstance(bounds.get(key, 1), int) for key in ("low", "high", "step"))
-    may_be_whole = bool(bounds["step"]) if "step" in bounds else parameter.unchecked and not parameter.log
+    written_whole = all(isinstance(bounds.get(key, 1), int | np.integer) for key in ("low", "high", "step"))
+    may_be_whole = bool(bounds.get("step")) or (parameter.unchecked and not parameter.log)
     return parameter.whole or (written_whole and may_be_whole)
 
 
@@ -83,7 +84,7 @@ def _lattice(axis: Axis, on_path: bool) -> list[Any]:
     if axis.size <= _EVERY_STEP[on_path]:
         return [axis.stepped(low + place * axis.step) for place in range(int(axis.size))]
     if axis.log:
-        steps = round(np.log10(high / low) * _STEPS_A_DECADE[on_path, whole])
+        steps = round((np.log10(high) - np.log10(low)) * _STEPS_A_DECADE[on_path, whole])
         points = np.geomspace(low, high, int(np.clip(steps + 1, *_LOGARITHMIC_POINTS)))
     else:
         points = np.linspace(low, high, _EVEN_POINTS[on_path, whole])
