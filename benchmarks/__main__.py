@@ -4,7 +4,19 @@ import sys
 from importlib import import_module
 
 QUICK = ("search", "reading", "command")
-LONG = ("quality", "scale", "features", "limits", "digits", "coverage", "verdicts", "defaults", "nights", "guards")
+LONG = (
+    "quality",
+    "sampler",
+    "scale",
+    "features",
+    "limits",
+    "digits",
+    "coverage",
+    "verdicts",
+    "defaults",
+    "nights",
+    "guards",
+)
 
 if __name__ == "__main__":
     names = sys.argv[1].split(",") if len(sys.argv) > 1 else QUICK

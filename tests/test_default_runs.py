@@ -154,4 +154,4 @@ def test_a_search_that_the_clock_cut_short_says_so():
     diagnosis = result.to_dict()["diagnosis"]
     assert diagnosis["verdict"] == "cut_short" and diagnosis["advice"][0]["code"] == "more_time"
     skipped = " ".join(one["message"] for one in result.to_dict()["findings"] if one["code"] == "skipped")
-    assert "before any trial of" in skipped and "learning curves" in skipped and "skipped" in codes(result)
+    assert "learning curves" in skipped and "raise time_limit" in codes(result)["family_left_out"]

@@ -41,6 +41,7 @@ def test_a_time_limit_cuts_even_the_first_path_short():
 def test_a_time_limit_that_has_passed_still_gives_every_study_one_model(jobs):
     result = select(table(), time_limit=1e-3, diagnose=True, jobs=jobs)
     assert "time_limit" in codes(result) and np.isfinite(nested(result))
+    assert any("before any trial of 'boosting'" in finding.message for finding in result.findings)
     assert result.trials.groupby("study", sort=False)["trial"].nunique().tolist() == [1] * 6
 
 
