@@ -45,6 +45,11 @@ def test_a_time_limit_that_has_passed_still_gives_every_study_one_model(jobs):
     assert result.trials.groupby("study", sort=False)["trial"].nunique().tolist() == [1] * 6
 
 
+def test_under_a_time_limit_the_quickest_model_comes_before_more_promising_ones():
+    families = {"boosting": {"rounds": [100]}, "tree": {"min_leaf": 5}}
+    assert set(select(table(rows=1000), families=families, time_limit=1e-3).trials["family"]) == {"tree"}
+
+
 def test_one_se_takes_the_simplest_model_within_a_standard_error():
     frame, families = table(rows=200, noise=1.5), {"ridge": {"degree": [1, 2, 3]}}
     best, simple = (select(frame, families=families, rule=rule, metric="mse") for rule in ("best", "one_se"))

@@ -18,6 +18,7 @@ _MOST_CENTRES = 10_000  # their kernel takes 0.8 GB
 # Each round fits a few rows, and stretches every column by a power of the mean squared gradient along it. These
 # values gave the least held-out loss on public tables.
 _RELEVANCE_ROWS, _RELEVANCE_ROUNDS, _RELEVANCE_LAMBDA, _RELEVANCE_POWER = 900, 3, 0.03, 0.35
+_ROWS_FOR_FEW_CENTRES = 20_000  # with more, a thousand centres fall far behind boosting and the network
 _CLASSES_THAT_COST = 100  # with so many, solving for them takes longer than the factorisation
 _RELEVANCE_OUTPUTS = 8  # more classes are mixed at random into this many
 # A fitted class share is bent smoothly to stay above 0, over about this range. The temperature does the rest.
@@ -61,6 +62,8 @@ class KernelRidge(Family):
         return shape.has_many_classes
 
     def promise(self, shape: Shape) -> float:
+        if shape.rows > _ROWS_FOR_FEW_CENTRES and not shape.has_many_classes:
+            return 1
         return 8 if shape.one_unit else 3
 
     def seconds(self, shape: Shape, params: Params, path: Grid) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.errors import listing
 from ..core.findings import Finding
-from ..families.spaces.space import Candidate
+from ..families.spaces.space import Candidate, Space
 from .budget import Budget, StudySearch
 from .choice import Choice, choose
 from .clock import Clock
@@ -82,15 +82,20 @@ def nested_search(session: Session) -> Searched:
 def _next_orders(searches: list[StudySearch]) -> list[Order]:
     """Each family's first trial comes before any second one, and cheap ones first, in case time runs out."""
     wanted: dict[str, list[StudySearch]] = {}
-    ranked: dict[str, tuple[int, float, Candidate]] = {}
+    proposed: dict[str, tuple[int, Candidate, Space]] = {}
     for search in searches:
         for number, candidate in search.propose():
             wanted.setdefault(candidate.key, []).append(search)
-            space = search.families[candidate.family.name].space
-            cost = space.seconds(candidate) / space.promise
-            ranked.setdefault(candidate.key, (number, cost, candidate))
-    keys = sorted(ranked, key=lambda key: ranked[key][:2]) if searches[0].budget.timed else list(ranked)
-    return [(ranked[key][2], [search.validator for search in wanted[key]]) for key in keys]
+            proposed.setdefault(candidate.key, (number, candidate, search.families[candidate.family.name].space))
+    keys = list(proposed)
+    if keys and searches[0].budget.timed:
+        seconds = {key: space.seconds(candidate) for key, (_, candidate, space) in proposed.items()}
+        keys.sort(key=lambda key: (proposed[key][0], seconds[key] / proposed[key][2].promise))
+        if not any(search.trials for search in searches):
+            # Neither the first model nor its refits can be stopped, so it is the quickest, whatever it promises.
+            quickest = min(keys, key=lambda key: (proposed[key][0], seconds[key]))
+            keys.sort(key=lambda key: key != quickest)
+    return [(proposed[key][1], [search.validator for search in wanted[key]]) for key in keys]
 
 
 def _outcome(search: StudySearch, rule: str, averages: bool) -> Outcome:
