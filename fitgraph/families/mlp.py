@@ -97,7 +97,7 @@ class Mlp(NetworkFamily):
 
 
 def _most_epochs(shape: Shape) -> float:
-    return _LARGE_EPOCHS if shape.rows > _LARGE_ROWS else float(np.clip(_ROWS_SEEN / shape.rows, *_EPOCHS))
+    return _LARGE_EPOCHS if shape.rows >= _LARGE_ROWS else float(np.clip(_ROWS_SEEN / shape.rows, *_EPOCHS))
 
 
 def _periodic(shape: Shape) -> int:

@@ -39,6 +39,8 @@ class _Host:
 
 
 class Cluster:
+    is_warming_up = False
+
     def __init__(self, workspace: Workspace, client: Any) -> None:
         self._client, self._host, self._lock = client, _Host(workspace), threading.Lock()
         self._copies: dict[str, Any] = {}  # by the worker's address

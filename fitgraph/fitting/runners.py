@@ -22,6 +22,10 @@ _BACKLOG = 2  # jobs for each helper, so that it has work while this process doe
 class Runner(Protocol):
     workers: int
 
+    @property
+    def is_warming_up(self) -> bool:
+        """Whether fits that hold the interpreter's lock have so far been too few to be worth another core."""
+
     def submit[T](self, place: str, work: Callable[..., T], *args: Any) -> Callable[[], T]:
         """Starts `work(workspace, *args)`, and returns what waits for it. Like places share caches."""
 
@@ -61,6 +65,10 @@ class _Cores:
             self._bound_seconds += time.thread_time() - began
         return future.result
 
+    @property
+    def is_warming_up(self) -> bool:
+        return self._bound_seconds <= _SECONDS_BEFORE_HELPERS
+
     def _needs_the_pool(self, job: Job) -> bool:
         # Ctrl-C lands in the calling thread, where some estimators catch it and pass off a half-trained model.
         if job.candidate.family.estimator is not None:
@@ -71,7 +79,7 @@ class _Cores:
         """None for this process."""
         if not job.candidate.family.uses_helpers:
             return None
-        while self._unstarted and self._bound_seconds > _SECONDS_BEFORE_HELPERS:
+        while self._unstarted and not self.is_warming_up:
             self._unstarted -= 1
             with suppress(OSError):  # where no process may be started, the run is only slower
                 self._helpers.append(Helper(self.workspace, self._cores))

@@ -48,8 +48,9 @@ def refuse_oversampling(data: Dataset, rows: Array) -> None:
 
 def _unrounded(x: Array) -> Array:
     """Each value, moved at random within its rounding. A large class fills the grid of rounded values with lines."""
-    gaps = (np.diff(np.unique(column)) for column in x.T)
-    steps = np.array([np.quantile(own, _FINE_GAPS) if len(own) else 0 for own in gaps])
+    gaps = np.sort(np.diff(np.sort(x.T), axis=1))
+    fine = np.minimum((gaps == 0).sum(axis=1) + (_FINE_GAPS * (gaps > 0).sum(axis=1)).astype(int), len(x) - 2)
+    steps = gaps[np.arange(len(gaps)), fine]
     return np.asarray(x + steps * np.random.default_rng(0).uniform(-0.5, 0.5, x.shape))
 
 

@@ -27,6 +27,7 @@ _HANDICAPS = {_CONTENDER**0.15: 1, _CONTENDER**0.5: 3, inf: 6}
 _FIRST_TRIAL = 1 / 8  # the share of the budget that a family's first trial may cost, ...
 _MOST_PROMISE = 4  # ... times its promise, up to this
 _WHOLE_GRID = 1 / 16  # a small grid that costs at most this share is searched in full
+_SEARCH_SHARE = 3 / 4  # of a time limit; the rest goes on reading, refits and the diagnosis
 _TIMED_TRIALS = 3  # times a family's usual trials, where the clock ends the search
 _NAMED_TRIALS = 4  # that a family which the user named gets, whatever they cost
 _CHEAP = 1 / 20  # of the budget
@@ -46,7 +47,7 @@ class Budget:
     def of(cls, plan: Plan, rows: int, fits_each: int, workers: int) -> Budget:
         limit = plan.settings.time_limit
         if limit:
-            seconds = limit * workers
+            seconds = limit * workers * _SEARCH_SHARE
         else:
             seconds = min(_PLATEAU_SECONDS, _BASE_SECONDS + rows / _ROWS_PER_SECOND)
             seconds += max(0, rows - _LARGE_ROWS) / _LARGE_ROWS_PER_SECOND

@@ -1,7 +1,7 @@
 """Keeps the time limit, with room for the fits that follow the search."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import ceil, inf
 
 from ..families.spaces.space import Candidate
@@ -9,7 +9,7 @@ from .budget import StudySearch
 from .choice import lags
 from .evaluator import Order
 from .session import Session
-from .trial import Trial
+from .trial import Trial, Validator
 
 # Shares of the limit that are kept for the diagnosis, or without one for the scores and the record.
 _FOR_DIAGNOSIS, _FOR_SCORES = 0.1, 0.03
@@ -19,8 +19,9 @@ _REFIT, _REFIT_ON_ALL = 1.3, 1.6
 _LIKELY_MEMBERS, _LIKELY_RATIO = 4, 1.5
 # The share of a candidate's estimated time that must be left for it to start. A path that stops early is
 # worth having even when it is cut short, above all a family's first.
-_NEEDS_WHOLE, _NEEDS_PATH, _NEEDS_FIRST_PATH = 0.9, 0.4, 0.15
+_NEEDS_WHOLE, _NEEDS_PATH, _NEEDS_FIRST_PATH = 0.9, 0.4, 0.1
 _BRIEF = 0.05  # a candidate that takes less of the limit is not worth holding back
+_LONG = 0.1  # of the limit
 
 
 class Clock:
@@ -77,15 +78,35 @@ class Clock:
         is_brief = seconds < _BRIEF * (self.session.plan.settings.time_limit or inf)
         return seconds * _NEEDS_WHOLE + (0 if is_brief else sum(self._running.values()))
 
+    def _fits_in_turn(self, validators: Sequence[Validator]) -> float:
+        """How many of a candidate's fits each worker gets."""
+        fits = len({part.training_set.key for validator in validators for part in validator.parts})
+        return fits / self.session.evaluator.runner.workers
+
+    def _seconds(self, candidate: Candidate, validators: Sequence[Validator]) -> float:
+        return self._fits_in_turn(validators) * self._estimate(candidate) * self._pace.get(candidate.family.name, 1.0)
+
+    def side_by_side(self, orders: list[Order]) -> int:
+        """How many of the first orders may overlap."""
+        if not (limit := self.session.plan.settings.time_limit):
+            return len(orders)
+        if not self.has_model:
+            return 1  # until there is a model, the limit cannot stop a candidate
+        # Two long candidates that each fill the cores would both be cut off halfway.
+        long = [
+            place
+            for place, (candidate, validators) in enumerate(orders)
+            if self._fits_in_turn(validators) > 1 and self._seconds(candidate, validators) > _LONG * limit
+        ]
+        return long[1] if len(long) > 1 else len(orders)
+
     def in_time(self, orders: list[Order]) -> Iterator[Order]:
         """The orders for which there is still time when their turn comes."""
-        workers = self.session.evaluator.runner.workers
         for candidate, validators in orders:
-            fits = len({part.training_set.key for validator in validators for part in validator.parts})
-            seconds = fits / workers * self._estimate(candidate) * self._pace.get(candidate.family.name, 1.0)
+            seconds, in_turn = self._seconds(candidate, validators), self._fits_in_turn(validators)
             # It must stop while there is still time for its own refits, should it win. In each second that it
-            # runs, one of its fits gets workers / fits seconds.
-            now, refitting = time.time(), self._seconds_after_the_search([workers / fits])
+            # runs, one of its fits gets 1 / in_turn seconds.
+            now, refitting = time.time(), self._seconds_after_the_search([1 / in_turn])
             self._cut_offs[candidate.key] = now + (self._end - now) / (1 + refitting)
             if now + self._seconds_needed(candidate, seconds) < self.deadline(candidate):
                 self._running[candidate.key] = seconds

@@ -61,6 +61,9 @@ class Evaluator:
         pool = ThreadPoolExecutor(window, "fitgraph-score")
         try:
             for order in orders:
+                if order[0].python_bound and self.runner.is_warming_up and not pending:
+                    yield order, self._trials(*order, deadline, hurdles)  # a second thread would only slow it down
+                    continue
                 pending.append((order, pool.submit(self._trials, *order, deadline, hurdles)))
                 if len(running := [future for _, future in pending if not future.done()]) >= window:
                     futures.wait(running, return_when=futures.FIRST_COMPLETED)

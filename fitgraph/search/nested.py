@@ -64,8 +64,8 @@ def nested_search(session: Session) -> Searched:
 
     waiting: list[Order] = []
     while orders := waiting or _next_orders(searches):
-        # Until there is a model the limit cannot stop a candidate, so those run alone.
-        orders, waiting = (orders[:1], orders[1:]) if budget.timed and not clock.has_model else (orders, [])
+        count = clock.side_by_side(orders)
+        orders, waiting = orders[:count], orders[count:]
         for (candidate, validators), trials in session.evaluator.run(
             clock.in_time(orders), clock.deadline, session.fits_each, hurdle
         ):
