@@ -87,7 +87,7 @@ class Validator:
             return total
         least = int(np.searchsorted(next(iter(candidate.path.values())), _LEAST_STEPS)) + 1
         if len(self.truth.y) > _SLOW_ROWS:
-            least = min(least, read + 4)  # in steps, so that a time limit leaves something
+            least = min(least, read + (4 if read else 1))  # in steps, so that a time limit leaves something
         if not read or read == total:
             return min(total, max(read, least))
         predictions, last_progress = self.pooled(fitted, slice(read)), 0
