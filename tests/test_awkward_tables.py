@@ -204,6 +204,7 @@ def test_visits_of_one_subject():
         assert np.mean(scores) == pytest.approx(0.5, abs=0.07)
 
 
+@pytest.mark.defaults
 def test_50_of_5000_noise_columns_are_picked_inside_the_folds():
     search = {"families": {"logistic": {"degree": 1, "features": 50}}, "metric": "accuracy", "test_size": 0}
     assert np.mean([nested(select(coin_flips(100, 5000, seed), **search)) for seed in range(4)]) == pytest.approx(

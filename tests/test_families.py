@@ -286,6 +286,7 @@ def test_on_a_gpu_a_torch_network_is_repeatable_and_as_good_as_on_the_processor(
 
 
 @pytest.mark.parametrize("family", [case.values[0] for case in WITH_PEER if case.values[1] == "regression"])
+@pytest.mark.defaults
 def test_the_scale_of_the_target_changes_nothing_in_a_default_space(family):
     frame = with_sides(table(rows=150))
     scores = [

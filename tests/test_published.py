@@ -68,6 +68,7 @@ def test_one_nearest_neighbour_on_a_common_scale_gets_the_known_digits(datasets)
 
 
 @pytest.mark.parametrize("name", ROLES)
+@pytest.mark.defaults
 def test_a_public_table_runs_as_it_is_and_has_no_leak(datasets, name):
     result = select(datasets / f"tables/{name}.csv.gz", **ROLES[name], families=["tree"], trials=1)
     assert not {"leak", "late_labels", "repeated_identifier", "unreadable_cells"} & set(codes(result))

@@ -49,6 +49,7 @@ def test_graphs_cover_the_whole_range_even_where_the_search_did_not():
 
 
 @pytest.mark.parametrize("name", TROUBLES)
+@pytest.mark.defaults
 def test_the_verdict_names_a_known_trouble_and_the_advice_helps(name):
     right, helped = np.array([diagnosed(name, seed) for seed in range(3)], dtype=float).T
     assert right.sum() >= 2
@@ -67,6 +68,7 @@ def test_advice_is_ready_to_paste_and_says_what_will_not_help():
 
 
 @pytest.mark.parametrize("name", ["weak classes", "grouped (50 × 10)", "wide, dense (100 × 80)"])
+@pytest.mark.defaults
 def test_intervals_hold_the_true_error_where_the_usual_one_does_not(name):
     ours, usual, on_test, _ = np.array([coverage.once(name, seed) for seed in range(40)])[:, :, 0].mean(axis=0)
     assert min(ours, on_test) >= 0.85 and usual < ours and name in KINDS

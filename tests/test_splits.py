@@ -99,6 +99,7 @@ def test_noise_is_at_chance_under_every_metric(metric):
     assert np.mean(gains) * (-1 if METRICS[metric].higher_is_better else 1) < chance + 0.02
 
 
+@pytest.mark.defaults
 def test_on_noise_the_inner_best_flatters_and_the_nested_estimate_does_not():
     search = {"families": ["tree", "knn", "logistic"], "trials": 3, "metric": "roc_auc", "test_size": 0}
     records = [select(noise(seed, 150), **search, drop=list("gtf")).to_dict() for seed in range(12)]
