@@ -162,9 +162,9 @@ class Family(ABC):
     @abstractmethod
     def fit(self, data: Training, params: Params, path: Grid) -> Path: ...
 
-    @abstractmethod
     def seconds(self, shape: Shape, params: Params, path: Grid) -> float:
         """A rough time for one fit on one core. Budgets use it, as a clock would not be repeatable."""
+        return 5e-3 + shape.rows * shape.width * 1e-6
 
     def is_python_bound(self, shape: Shape, params: Params) -> bool:
         """Whether a fit is many tiny array operations, which threads only slow down."""

@@ -40,9 +40,6 @@ class UserEstimator(Family):
     def defaults(self, shape: Shape, params: Params) -> Grid:
         return {}
 
-    def seconds(self, shape: Shape, params: Params, path: Grid) -> float:
-        return 5e-3 + shape.rows * shape.width * 1e-6
-
     def requirements(self) -> list[str]:
         return [(part if hasattr(part, "__qualname__") else type(part)).__module__ for part in self.parts()]
 

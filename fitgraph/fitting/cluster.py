@@ -48,6 +48,9 @@ class Cluster:
         self._running: list[Any] = []  # Dask cancels a job whose future is dropped
         self.workers = self._supply_workers()
 
+    def expect(self, bound_seconds: float) -> None:
+        """Its workers are processes already."""
+
     def _supply_workers(self) -> int:
         """Gives each live worker a copy of its own, and counts their threads.
 

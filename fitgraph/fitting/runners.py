@@ -12,8 +12,8 @@ from .helpers import Helper
 from .threads import one_openmp_thread, quiet_single_threads
 from .workspace import Job, Workspace
 
-# A helper takes about a second to start, so a run gets none until it has spent this long on fits that could use one.
-_SECONDS_BEFORE_HELPERS = 0.25
+# A helper takes about a second to start, so a run gets none until the fits that could use one come to this long.
+_SECONDS_BEFORE_HELPERS = 0.7
 _MOST_HELPERS = 14  # a candidate usually has 15 fits
 _HELPED_CELLS = 5_000_000  # each helper holds the table; on a larger one, few fits hold the lock
 _BACKLOG = 2  # jobs for each helper, so that it has work while this process does one itself
@@ -25,6 +25,9 @@ class Runner(Protocol):
     @property
     def is_warming_up(self) -> bool:
         """Whether fits that hold the interpreter's lock have so far been too few to be worth another core."""
+
+    def expect(self, bound_seconds: float) -> None:
+        """Tells of fits to come that hold the interpreter's lock, so that there is time to prepare for them."""
 
     def submit[T](self, place: str, work: Callable[..., T], *args: Any) -> Callable[[], T]:
         """Starts `work(workspace, *args)`, and returns what waits for it. Like places share caches."""
@@ -69,6 +72,18 @@ class _Cores:
     def is_warming_up(self) -> bool:
         return self._bound_seconds <= _SECONDS_BEFORE_HELPERS
 
+    def expect(self, bound_seconds: float) -> None:
+        if bound_seconds > _SECONDS_BEFORE_HELPERS:
+            self._bound_seconds += bound_seconds
+            with self._choosing:
+                self._start_helpers()
+
+    def _start_helpers(self) -> None:
+        while self._unstarted and not self.is_warming_up:
+            self._unstarted -= 1
+            with suppress(OSError):  # where no process may be started, the run is only slower
+                self._helpers.append(Helper(self.workspace, self._cores))
+
     def _needs_the_pool(self, job: Job) -> bool:
         # Ctrl-C lands in the calling thread, where some estimators catch it and pass off a half-trained model.
         if job.candidate.family.estimator is not None:
@@ -79,10 +94,7 @@ class _Cores:
         """None for this process."""
         if not job.candidate.family.uses_helpers:
             return None
-        while self._unstarted and not self.is_warming_up:
-            self._unstarted -= 1
-            with suppress(OSError):  # where no process may be started, the run is only slower
-                self._helpers.append(Helper(self.workspace, self._cores))
+        self._start_helpers()
         if job.key in self._homes:
             return self._homes[job.key]
         free = (helper for helper in self._helpers if helper.is_ready and helper.backlog < _BACKLOG)

@@ -86,6 +86,11 @@ class Clock:
     def _seconds(self, candidate: Candidate, validators: Sequence[Validator]) -> float:
         return self._fits_in_turn(validators) * self._estimate(candidate) * self._pace.get(candidate.family.name, 1.0)
 
+    def bound_seconds(self, candidate: Candidate, validators: Sequence[Validator]) -> float:
+        """The estimated time of its fits, if helper processes could share them."""
+        is_helped = candidate.python_bound and candidate.family.uses_helpers
+        return is_helped * self._seconds(candidate, validators) * self.session.evaluator.runner.workers
+
     def side_by_side(self, orders: list[Order]) -> int:
         """How many of the first orders may overlap."""
         if not (limit := self.session.plan.settings.time_limit):

@@ -62,7 +62,8 @@ def nested_search(session: Session) -> Searched:
     def hurdle(candidate: Candidate, validator: Validator) -> Hurdle | None:
         return by_validator[validator].hurdles.get(candidate.key)
 
-    waiting: list[Order] = []
+    waiting = _next_orders(searches)
+    session.evaluator.runner.expect(sum(clock.bound_seconds(*order) for order in waiting))
     while orders := waiting or _next_orders(searches):
         count = clock.side_by_side(orders)
         orders, waiting = orders[:count], orders[count:]
