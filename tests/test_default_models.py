@@ -20,6 +20,7 @@ from fitgraph.core.arrays import as_outputs
 from fitgraph.families import mlp
 from fitgraph.families.network import Network
 from fitgraph.model.scaling import RankScale
+from fitgraph.search import ensemble
 
 BOOSTING = {"rounds": [60], "leaves": 4, "lambda": 1}
 NETWORK = {"width": 32, "layers": 2, "epochs": [30], "lambda": 0.01, "learning_rate": 0.01}
@@ -174,3 +175,14 @@ def test_hundreds_of_categories_are_encoded_and_keep_their_signal():
     frame = frame.assign(few=random.choice(list("abc"), 3000), y=effects[levels[:, 0]] + random.normal(0, 0.3, 3000))
     result = select(frame, families={"ridge": {"degree": 1}}, validation="holdout", group=False)
     assert len(result.model.members_[0].preparation.sources) == 60 + 3 and result.test.estimate < 0.35
+
+
+def test_on_few_rows_an_average_leans_towards_the_models_that_tie(monkeypatch):
+    def shares():
+        search = {"families": ["logistic", "svm", "kernel_ridge", "knn"], "trials": 2, "average": True, "nested": False}
+        return [one["share"] for one in select(table("binary", 120), **search).to_dict()["selected"]["members"]]
+
+    cautious = shares()
+    monkeypatch.setattr(ensemble, "_ENOUGH_ROWS", 1)
+    greedy = shares()
+    assert len(greedy) < len(cautious) <= 6 and max(cautious) < max(greedy) and sum(cautious) == pytest.approx(1)
