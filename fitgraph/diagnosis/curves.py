@@ -66,12 +66,12 @@ def _slice(points: list[Point], held: dict[str, Any], *varied: str) -> pd.DataFr
             return False
         return all(params[name] is value or params[name] == value for name, value in held.items())
 
-    rows = [[*(params[name] for name in varied), *scores] for params, *scores in points if matches(params)]
-    frame = pd.DataFrame(
-        rows, columns=[*(f"value_{n}" for n in range(len(varied))), "train", "validation", "standard_error"]
-    )
-    keys = list(frame.columns[: len(varied)])
-    return frame.drop_duplicates(keys).sort_values(keys, ignore_index=True)
+    scored: dict[tuple[Any, ...], list[float]] = {}
+    for params, *scores in points:
+        if matches(params):
+            scored.setdefault(tuple(params[name] for name in varied), scores)
+    columns = [*(f"value_{n}" for n in range(len(varied))), "train", "validation", "standard_error"]
+    return pd.DataFrame([[*values, *scored[values]] for values in sorted(scored)], columns=columns)
 
 
 def fitting_graphs(sweeps: list[Sweep], rule: str) -> Graphs:

@@ -18,6 +18,7 @@ _PORTIONS = round(1 / min(_SHARES))
 # Each doubling of the rows gains this share of what the one before it gained: a half for a
 # parametric model, and up to nearly all of it for a flexible one.
 _LEAST_DECAY, _MOST_DECAY = 0.5, 0.85
+_PLUNGE = 0.4  # a doubling that takes a third off the loss
 _LAST_WEIGHT = 2 / 3  # of the last doubling's own gain, beside what the one before implies
 _TIME_SHARE = 0.1  # of the search's time, for the curves
 _LEAST_ROWS = 4  # to train on
@@ -122,6 +123,8 @@ class _Trend:
         before = max(earlier[-1], 0.0) if earlier else 0.0
         decay = float(np.clip(last / before, _LEAST_DECAY, _MOST_DECAY)) if before else _LEAST_DECAY
         # A plunge between two small sizes is a model finding its feet, and says little about the next step.
+        if before > _PLUNGE and last < _LEAST_DECAY * before:
+            decay = (_LEAST_DECAY + _MOST_DECAY) / 2
         implied = min(before * decay, 2 * max(last, 0) + noise)
         return cls(max(0.0, _LAST_WEIGHT * last + (1 - _LAST_WEIGHT) * implied), decay)
 

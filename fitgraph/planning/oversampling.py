@@ -16,6 +16,7 @@ _SIGNIFICANCE, _WIDEST_ANGLE = 1e-4, 0.015
 _LEAST_SHARE, _TIMES_ANOTHER_CLASS = 0.2, 10  # of a class's rows that lie on lines, and beside the class with fewest
 _FILLED_UP = 0.08  # of the largest class; nobody oversamples to less
 _FINE_GAPS = 0.1  # this quantile of the gaps between a column's values is its rounding, even if a few lie off the grid
+_GAUGED_ROWS = 500  # enough to see those gaps
 
 
 def refuse_oversampling(data: Dataset, rows: Array) -> None:
@@ -48,9 +49,10 @@ def refuse_oversampling(data: Dataset, rows: Array) -> None:
 
 def _unrounded(x: Array) -> Array:
     """Each value, moved at random within its rounding. A large class fills the grid of rounded values with lines."""
-    gaps = np.sort(np.diff(np.sort(x.T), axis=1))
-    fine = np.minimum((gaps == 0).sum(axis=1) + (_FINE_GAPS * (gaps > 0).sum(axis=1)).astype(int), len(x) - 2)
-    steps = gaps[np.arange(len(gaps)), fine]
+    gaps = np.sort(np.diff(np.sort(x[spaced(len(x), _GAUGED_ROWS)].T), axis=1))
+    ties = (gaps == 0).sum(axis=1)
+    fine = ties + (_FINE_GAPS * (gaps.shape[1] - ties - 1)).astype(int)
+    steps = gaps[np.arange(len(gaps)), np.minimum(fine, gaps.shape[1] - 1)]
     return np.asarray(x + steps * np.random.default_rng(0).uniform(-0.5, 0.5, x.shape))
 
 

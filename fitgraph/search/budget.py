@@ -16,7 +16,7 @@ _LISTED_TRIALS = 100  # a grid that the user wrote out is searched in full up to
 # Without a time limit, the estimated seconds of fitting grow with the rows: quickly up to a plateau, which keeps
 # usual tables interactive, and slowly again once a single fit is long.
 _BASE_SECONDS, _ROWS_PER_SECOND, _PLATEAU_SECONDS = 3, 100, 36
-_LARGE_ROWS, _LARGE_ROWS_PER_SECOND = 20_000, 400
+_LARGE_ROWS, _LARGE_ROWS_PER_SECOND = 20_000, 600
 # A family gets another trial while its loss is within this ratio of the best. One trial says little about a family,
 # so its second has a looser bar, and a cheap one looser still.
 _CONTENDER = 1.12
