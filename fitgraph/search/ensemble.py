@@ -58,7 +58,8 @@ def _as_good_as_the_best(validator: Validator, predictions: list[Array]) -> list
     measured = [scorer.measure(one, scorer.tune(one[None], truth).at(0), truth) for one in predictions]
     best, *others = np.argsort([scorer.loss(one.value) for one in measured], kind="stable")[:_MOST_MEMBERS].tolist()
     leads = {place: Gain.of(scorer, measured[best], measured[place], truth) for place in others}
-    return [best, *(place for place, lead in leads.items() if lead.size <= _TIE_ERRORS * lead.error)]
+    # Strictly less, which leaves out a model that predicts just what the best does.
+    return [best, *(place for place, lead in leads.items() if lead.size < _TIE_ERRORS * lead.error)]
 
 
 def _evened_out(shares: dict[int, float], tied: list[int], caution: float) -> dict[int, float]:
