@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from generated import select, table
 from hypothesis import given
@@ -118,3 +119,20 @@ def test_the_baseline_is_the_best_constant(settings, share):
     excess = np.quantile(development, share, method="inverted_cdf") - test
     under = 3 if share > 0.5 else 1
     assert result.to_dict()["baseline"]["test"] == pytest.approx(np.maximum(excess, -under * excess).mean())
+
+
+@pytest.mark.parametrize("settings", [{}, {"metric": "brier"}, {"costs": {"false_positive": 2, "false_negative": 5}}])
+def test_a_sample_without_a_mistake_still_allows_for_a_rare_one(settings):
+    def draw(rows, mistaken):
+        x = np.random.default_rng(0).normal(size=rows)
+        return pd.DataFrame({"x": x + np.sign(x), "y": (x > 0) != (np.arange(rows) < mistaken * rows)})
+
+    families = {"logistic": {"degree": 1, "lambda": 0.01}}
+    result = select(draw(160, 0), families=families, known="x", **settings)
+    new = draw(20_000, 0.001)  # five samples in six would have none of these mistakes
+    wrong = np.abs(new["y"] - result.model.predict_proba(new)[:, 1])
+    losses = {"log_loss": -np.log1p(-wrong.clip(0, 1 - 1e-15)), "brier": wrong**2, "cost": 2 * (wrong > 0.5)}
+    assert (
+        result.nested.estimate < losses[result.to_dict()["metric"]].mean() < min(result.nested.high, result.test.high)
+    )
+    assert result.model.predict_proba(pd.DataFrame({"x": [-1e3, 1e3]})).min() > 0

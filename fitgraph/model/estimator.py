@@ -89,7 +89,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
         return {f"probability_{label}": p for label, p in zip(self.classes_, self._by_class(raw).T)}
 
     def _by_class(self, raw: Array) -> Array:
-        shares = raw if raw.ndim == 2 else np.column_stack([1 - raw, raw])
+        shares = raw if raw.ndim == 2 else np.column_stack([np.maximum(1 - raw, np.finfo(float).epsneg), raw])
         return np.asarray(shares[:, np.argsort(self.recipe["labels"])])
 
     @property

@@ -71,7 +71,7 @@ def choice_text(choice: Entry) -> str:
         shares: dict[str, float] = {}
         for member in choice["members"]:
             shares[member["family"]] = shares.get(member["family"], 0) + member["share"]
-        parts = ", ".join(f"{share:.0%} {family}" for family, share in shares.items())
+        parts = ", ".join(f"{share:.0%} {family}" for family, share in sorted(shares.items(), key=lambda one: -one[1]))
         text = f"an average of {len(choice['members'])} models ({parts})"
     else:
         text = choice["family"] + (f" ({settings_text(choice['params'])})" if choice["params"] else "")

@@ -84,6 +84,8 @@ def interval(scorer: Scorer, value: float, spread: Spread) -> Interval:
         low, high = _as_proportion(loss, spread.error * t / _Z, spread.units)
     else:
         low, high = _skewed(loss, spread, t)
+        # A sample without a mistake shows no spread, yet mistakes as common as this would often leave none in it.
+        high = max(high, scorer.least_mistake * min(1, -np.log(_TAIL) / max(1, spread.units)))
     if loss > 0 and (spread.wander or spread.growth):
         low, high = _over_time(loss, low, high, spread)
         high = min(high, 1.0) if is_proportion else high

@@ -48,6 +48,13 @@ class Scorer:
         """2 for a squared error, which changes by twice the share that the error does."""
         return 2 if self.name in ("mse", "r2") else 1
 
+    @property
+    def least_mistake(self) -> float:
+        """The least that a row with the wrong class adds to a loss; 0 for other metrics."""
+        if self.name == "cost" and self.classes:
+            return float(self.costs[self.costs > 0].min(initial=self.costs.max()))
+        return {"log_loss": float(np.log(2)), "brier": 0.25}.get(self.name, 0.0)
+
     def suited(self) -> list[Scorer]:
         """A scorer for every metric that suits the task."""
         names = [name for name, m in METRICS.items() if (m.classification if self.classes else m.regression)]
