@@ -1,6 +1,6 @@
 """Measures AutoGluon on the suite, and writes autogluon.csv. It needs an environment of its own:
 
-pip install "autogluon.tabular[lightgbm,catboost,xgboost,fastai]"
+pip install "autogluon.tabular[lightgbm,catboost,xgboost,fastai]" "plum-dispatch<2.10"
 python -m benchmarks.autogluon_peer [TABLE ...]
 """
 
@@ -29,6 +29,9 @@ def measure(is_class, train, test):
                 train, time_limit=SECONDS, presets="best_quality", num_stack_levels=0, dynamic_stacking=False
             )
         )
+        # AutoGluon skips a model that fails, as fastai does with plum-dispatch 2.11, and would then be too easy to beat.
+        if failed := [kind for kind in peer.model_failures().get("exc_type", []) if "Time" not in kind]:
+            raise RuntimeError(f"Some of AutoGluon's models failed: {failed}")
         peer.persist()  # or each call would read the models from the disk
         loss, speed = scored(peer, peer.class_labels if is_class else None, test)
         return {
