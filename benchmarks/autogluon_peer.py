@@ -29,7 +29,7 @@ def measure(is_class, train, test):
                 train, time_limit=SECONDS, presets="best_quality", num_stack_levels=0, dynamic_stacking=False
             )
         )
-        # AutoGluon skips a model that fails, as fastai does with plum-dispatch 2.11, and would then be too easy to beat.
+        # AutoGluon skips a model that fails, as fastai does with plum-dispatch 2.11, and is then easier to beat.
         if failed := [kind for kind in peer.model_failures().get("exc_type", []) if "Time" not in kind]:
             raise RuntimeError(f"Some of AutoGluon's models failed: {failed}")
         peer.persist()  # or each call would read the models from the disk
