@@ -9,7 +9,7 @@ from .budget import StudySearch
 from .choice import lags
 from .evaluator import Order
 from .session import Session
-from .trial import Trial, Validator
+from .trial import Trial, Validator, training_sets
 
 # Shares of the limit that are kept for the diagnosis, or without one for the scores and the record.
 _FOR_DIAGNOSIS, _FOR_SCORES = 0.1, 0.03
@@ -80,8 +80,7 @@ class Clock:
 
     def _fits_in_turn(self, validators: Sequence[Validator]) -> float:
         """How many of a candidate's fits each worker gets."""
-        fits = len({part.training_set.key for validator in validators for part in validator.parts})
-        return fits / self.session.evaluator.runner.workers
+        return len(training_sets(validators)) / self.session.evaluator.runner.workers
 
     def _seconds(self, candidate: Candidate, validators: Sequence[Validator]) -> float:
         return self._fits_in_turn(validators) * self._estimate(candidate) * self._pace.get(candidate.family.name, 1.0)
@@ -89,7 +88,7 @@ class Clock:
     def bound_seconds(self, candidate: Candidate, validators: Sequence[Validator]) -> float:
         """The estimated time of its fits, if helper processes could share them."""
         is_helped = candidate.python_bound and candidate.family.uses_helpers
-        return is_helped * self._seconds(candidate, validators) * self.session.evaluator.runner.workers
+        return len(training_sets(validators)) * self._estimate(candidate) if is_helped else 0.0
 
     def side_by_side(self, orders: list[Order]) -> int:
         """How many of the first orders may overlap."""

@@ -20,7 +20,7 @@ from ..fitting.schedule import Part
 from ..fitting.workspace import Job, OutOfTime, Predicted, Workspace
 from .reading import Deadline, Reading
 from .screening import Hurdle
-from .trial import Trial, Validator
+from .trial import Trial, Validator, training_sets
 
 _RECENT_BYTES = 150 * 2**20
 _SLOW_SECONDS = 1.0  # a fit that takes longer gets a checkpoint of its own
@@ -84,8 +84,7 @@ class Evaluator:
         except OutOfTime:
             return None
         finally:
-            sets = {part.training_set.key for validator in validators for part in validator.parts}
-            for rows in sets if candidate.stops_early else ():
+            for rows in training_sets(validators) if candidate.stops_early else ():
                 self.runner.submit(rows, Workspace.forget, (candidate.key, rows))
         # A failure may be the doing of whatever stopped the run, such as Ctrl-C reaching an estimator's own processes.
         if self.store and not any(trial.error for trial in trials):

@@ -18,7 +18,7 @@ from ..model.member import Member
 from ..planning.plan import Plan
 from ..splits.schemes import Split, Study
 from .evaluator import Evaluator, Store
-from .trial import Validator
+from .trial import Validator, training_sets
 
 SEARCH_ROWS = 100_000  # more rows seldom change which candidate wins
 _TIMED_ROWS, _ROWS_PER_SECOND = 50_000, 500  # under a time limit: at least these, and more for each core-second
@@ -58,7 +58,7 @@ class Session:
     @property
     def fits_each(self) -> int:
         """Fits for a candidate that every study tries."""
-        return len({part.training_set.key for validator in self.validators for part in validator.parts})
+        return len(training_sets(self.validators))
 
     def fit_member(self, job: Job, point: int, place: str) -> Callable[[], Member]:
         """Starts a fit whose model is wanted, and returns what waits for it."""

@@ -1,5 +1,6 @@
 """One candidate's scores in one study."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -130,3 +131,8 @@ class Validator:
             loss=float(scorer.loss(validation[best])),
             predictions=predictions[best].copy(),
         )
+
+
+def training_sets(validators: Iterable[Validator]) -> set[str]:
+    """The keys of the row sets on which these studies fit a candidate, once each."""
+    return {part.training_set.key for validator in validators for part in validator.parts}
