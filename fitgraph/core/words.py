@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+AVERAGE = "average"  # stands in for the family, where several models are shipped
 VERDICTS = {
     "high_bias": "High bias",
     "high_variance": "High variance",

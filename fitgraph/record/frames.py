@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ..assessment.predictions import Predictions
+from ..core.words import AVERAGE
 from ..families.spaces.axis import label_of
 from ..search.family_search import FamilySearch
 from ..search.nested import Searched
 from ..search.trial import Trial
-from .record import AVERAGE, TrialRecord
+from .record import TrialRecord
 from .selection import Selection
 
 TRIAL_COLUMNS = ("study", "family", "trial", "train", "validation", "error")  # the rest are parameters

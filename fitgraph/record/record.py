@@ -11,8 +11,6 @@ import pandas as pd
 from ..core.findings import Finding, gravest_first
 from ..scoring.metrics import METRICS, Metric
 
-AVERAGE = "average"
-
 
 @dataclass(frozen=True)
 class TrialRecord:

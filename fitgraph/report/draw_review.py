@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from ..core.arrays import spaced
-from ..record.record import AVERAGE
+from ..core.words import AVERAGE
 from ..scoring.metrics import Metric
 from .canvas import BLUE, GREY, ORANGE, RED, legend_below, literal, panel
 

@@ -7,7 +7,7 @@ from typing import Any
 from ..assessment.baseline import LAST_VALUE
 from ..core.errors import listing
 from ..core.findings import is_grave
-from ..core.words import VERDICTS, duration, number, printable, settings_text
+from ..core.words import AVERAGE, VERDICTS, duration, number, printable, settings_text
 from ..record.summary import upgraded
 from ..scoring.metrics import METRICS
 
@@ -29,7 +29,7 @@ def summary_lines(summary: Entry) -> list[tuple[str, str]]:
     if diagnosis:
         lines.append(("Verdict", f"{VERDICTS[diagnosis['verdict']]} [{diagnosis['verdict']}]. {diagnosis['evidence']}"))
     lines.append(("Choice", choice_text(summary["selected"])))
-    if summary["selected"]["family"] == "average":
+    if summary["selected"]["family"] == AVERAGE:
         lines.append(("Best single", choice_text(summary["best_single"])))
     lines += _score_lines(summary)
     if kept := summary["columns_kept"]:

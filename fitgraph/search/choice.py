@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import SearchError
+from ..core.words import AVERAGE
 from ..families.registry import FAMILIES
 from ..families.spaces.requests import Request
 from ..model.decision import Decision, combine
@@ -55,7 +56,7 @@ class Choice:
 
     @property
     def family(self) -> str:
-        return self.picks[0].family if len(self.picks) == 1 else "average"
+        return self.picks[0].family if len(self.picks) == 1 else AVERAGE
 
     def combine(self, predictions: Iterable[Array], classes: int) -> Array:
         """From each member's calibrated predictions."""

@@ -80,23 +80,38 @@ def nested_search(session: Session) -> Searched:
     return Searched(outcomes, [*_sampled(session.sample), *_findings(searches, clock.skipped), *_skipped(outcomes[-1])])
 
 
+@dataclass(frozen=True)
+class _Proposal:
+    candidate: Candidate
+    number: int  # within its family
+    space: Space
+    validators: list[Validator]  # of the studies that want it
+
+    @property
+    def seconds(self) -> float:
+        return self.space.seconds(self.candidate)
+
+
 def _next_orders(searches: list[StudySearch]) -> list[Order]:
-    """Each family's first trial comes before any second one, and cheap ones first, in case time runs out."""
-    wanted: dict[str, list[StudySearch]] = {}
-    proposed: dict[str, tuple[int, Candidate, Space]] = {}
+    wanted: dict[str, _Proposal] = {}
     for search in searches:
         for number, candidate in search.propose():
-            wanted.setdefault(candidate.key, []).append(search)
-            proposed.setdefault(candidate.key, (number, candidate, search.families[candidate.family.name].space))
-    keys = list(proposed)
-    if keys and searches[0].budget.timed:
-        seconds = {key: space.seconds(candidate) for key, (_, candidate, space) in proposed.items()}
-        keys.sort(key=lambda key: (proposed[key][0], seconds[key] / proposed[key][2].promise))
-        if not any(search.trials for search in searches):
-            # Neither the first model nor its refits can be stopped, so it is the quickest, whatever it promises.
-            quickest = min(keys, key=lambda key: (proposed[key][0], seconds[key]))
-            keys.sort(key=lambda key: key != quickest)
-    return [(proposed[key][1], [search.validator for search in wanted[key]]) for key in keys]
+            proposal = _Proposal(candidate, number, search.families[candidate.family.name].space, [])
+            wanted.setdefault(candidate.key, proposal).validators.append(search.validator)
+    proposals = list(wanted.values())
+    if proposals and searches[0].budget.timed:
+        proposals = _in_case_time_runs_out(proposals, is_first_round=not any(search.trials for search in searches))
+    return [(proposal.candidate, proposal.validators) for proposal in proposals]
+
+
+def _in_case_time_runs_out(proposals: list[_Proposal], is_first_round: bool) -> list[_Proposal]:
+    """Each family's first trial comes before any second one, and those that promise most for their cost come first."""
+    ordered = sorted(proposals, key=lambda one: (one.number, one.seconds / one.space.promise))
+    if not is_first_round:
+        return ordered
+    # Neither the first model nor its refits can be stopped, so it is the quickest, whatever it promises.
+    quickest = min(ordered, key=lambda one: (one.number, one.seconds))
+    return [quickest, *(one for one in ordered if one is not quickest)]
 
 
 def _outcome(search: StudySearch, rule: str, averages: bool) -> Outcome:

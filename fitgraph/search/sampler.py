@@ -94,7 +94,7 @@ class Sampler:
 
         options = {name: self._values(name, wanted) for name, wanted in proposal.items()}
         nearest = {name: min(values, key=lambda value: distance(name, value)) for name, values in options.items()}
-        params = space.complete({}) | nearest
+        params = space.plain | nearest
         yield space.candidate(params)
         changes = [(name, value) for name in names for value in options[name]]
         for name, value in sorted(changes, key=lambda change: distance(*change)):

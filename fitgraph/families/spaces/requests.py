@@ -11,6 +11,7 @@ from typing import Any
 lazy from optuna.samplers import BaseSampler
 
 from ...core.errors import InputError, suggestion
+from ...core.words import AVERAGE
 from ...settings.definition import Settings
 from ..base import Family, Grid, Parameter
 from ..own import UserEstimator
@@ -84,7 +85,7 @@ def _sampler(settings: Settings) -> Any:
 def _request(name: str, space: Mapping[str, Any]) -> Request:
     space = dict(space)
     if "estimator" in space:
-        if name in FAMILIES or name == "average":
+        if name in FAMILIES or name == AVERAGE:
             raise InputError(f"{name!r} is a built-in family; give your own estimator another name.")
         family: Family = _own(name, space.pop("estimator"), space.pop("raw_columns", None), space)
     elif name in FAMILIES:

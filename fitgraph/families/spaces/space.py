@@ -143,10 +143,11 @@ class Space:
 
     def spelled_out(self, candidate: Candidate) -> dict[str, Any]:
         """Its value for every parameter of the grid, also those that it leaves unsaid."""
-        return self._plain | dict(candidate.params)
+        return self.plain | dict(candidate.params)
 
     @cached_property
-    def _plain(self) -> dict[str, Any]:
+    def plain(self) -> dict[str, Any]:
+        """The point of the grid at which no parameter does more than it must."""
         return self.complete({})
 
     @cached_property
