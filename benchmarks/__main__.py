@@ -16,6 +16,8 @@ LONG = (
     "defaults",
     "nights",
     "guards",
+    "after",
+    "after_times",
 )
 
 if __name__ == "__main__":

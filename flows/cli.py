@@ -2,31 +2,39 @@
 
 import io
 import os
+import re
 import sys
 import traceback
 from argparse import Namespace
+from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError, SearchError, ServiceError, describe_failure, is_disk_full, listing, suggestion
-from ..settings.definition import Settings, make_settings
+from ..settings.definition import OF_THE_SOURCE, Settings, make_settings
 from ..settings.passwords import expand, split_secrets
 from . import stopping
 from .flags import given_settings, parse
+lazy from ..api.comparing import compare
+lazy from ..api.evaluating import check_folder, evaluate
 lazy from ..core.words import printable
+lazy from ..report.summary import labelled
 lazy from ..shipping.predicting import check_output, predict_file, write_predictions
 lazy from ..shipping.saved_model import load_model
+lazy from ..tasks.evaluations import log_evaluation
 lazy from ..tasks.models import save_mlflow_model
 lazy from ..tasks.promotion import promote_by_hand
 lazy from ..tasks.pruning import prune
 lazy from ..tasks.registry import load_registered
+lazy from ..tasks.stored_runs import download_record
 lazy from ..tasks.tracker import Tracker
 lazy from .scheduling import serve
 lazy from .terminal import run_in_terminal
 lazy from .ui import serve_ui
 
 _EXPLAINED = (InputError, SearchError, ServiceError, OSError, MemoryError)  # one sentence says it all
+_PROMISE_BROKEN = 3  # an exit status
 
 
 def _settings(values: dict[str, Any]) -> Settings:
@@ -66,13 +74,39 @@ def _predict(parsed: Namespace) -> None:
     check_output(out, settings.data)
     model = _load(parsed.model)
     try:
-        predictions, findings = predict_file(model, settings)
+        predictions, findings = predict_file(model, settings, parsed.interval)
     except ValueError as error:  # the model's own copy of the code has its own InputError
         raise InputError(str(error)) from None
     findings += write_predictions(predictions, out)
     for finding in findings:
         print(f"Note: {printable(finding.message)} [{finding.code}]", file=sys.stderr)
     print(f"Wrote {len(predictions):,} prediction(s) to {out}")
+
+
+def _evaluate(parsed: Namespace) -> int:
+    settings, out = _settings(given_settings(parsed) | {"target": ""}), parsed.out and Path(parsed.out).expanduser()
+    if out:
+        check_folder(out, settings.data)
+    model = _load(parsed.model) if parsed.model.startswith("models:/") else parsed.model
+    try:
+        evaluation = evaluate(model, settings.data, **settings.model_dump(include=set(OF_THE_SOURCE)))
+    except ValueError as error:  # the model's own copy of the code has its own InputError
+        raise InputError(str(error)) from None
+    print(evaluation)
+    if out:
+        evaluation.save(out)
+    if parsed.log:
+        logged = log_evaluation(evaluation.to_dict(), {"model": parsed.model, "data": settings.stored()["data"]})
+        print(labelled([("MLflow", logged["link"])]))
+    return _PROMISE_BROKEN if evaluation.as_promised is False else 0
+
+
+def _compare(parsed: Namespace) -> None:
+    def found(run: str) -> Any:
+        is_run_id = re.fullmatch(r"[0-9a-f]{32}", run) and not Path(run).exists()
+        return download_record(run) if is_run_id else run
+
+    print(compare(found(parsed.a), found(parsed.b), parsed.metric))
 
 
 def _schedule(parsed: Namespace) -> None:
@@ -108,10 +142,12 @@ def _ui(parsed: Namespace) -> None:
     serve_ui(parsed.port)
 
 
-_COMMANDS = {
+_COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
     "run": _run,
     "example": _example,
     "predict": _predict,
+    "evaluate": _evaluate,
+    "compare": _compare,
     "schedule": _schedule,
     "promote": _promote,
     "prune": _prune,
@@ -122,10 +158,10 @@ _COMMANDS = {
 
 
 def execute(arguments: list[str]) -> int:
-    """The exit status: 0 done, 2 bad input or settings, 1 anything else."""
+    """The exit status: 0 done, 2 bad input or settings, 3 a broken promise, 1 anything else."""
     try:
         parsed = parse(arguments)
-        _COMMANDS[parsed.command](parsed)
+        return _COMMANDS[parsed.command](parsed) or 0
     except BaseException as error:
         if isinstance(error, KeyboardInterrupt) or stopping.requested.is_set():
             print(stopping.MESSAGE, file=sys.stderr)
@@ -136,7 +172,6 @@ def execute(arguments: list[str]) -> int:
             traceback.print_exc()
         print(f"fitgraph: {printable(describe_failure(error))}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
-    return 0
 
 
 def main() -> None:

@@ -10,11 +10,12 @@ from ..families.names import FAMILY_NAMES
 from ..settings.definition import OF_THE_SOURCE, Settings
 from ..settings.described import allowed_values
 from ..settings.file import anchored, parse_yaml, read_settings_file
+from ..settings.metric_names import BUILT_IN
 from ..settings.passwords import without_urls
 
-_LISTS = ("drop", "known", "families")
+_LISTS = ("drop", "known", "families", "slices")
 _MAPPINGS = ("costs", "augment", "schedule")
-_SWITCHES = ("nested", "diagnose", "average", "header")
+_SWITCHES = ("nested", "diagnose", "average", "header", "score_test")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -29,6 +30,8 @@ class _Parser(argparse.ArgumentParser):
 def _choices(name: str) -> str:
     if name == "families":
         return f" Built in: {', '.join(FAMILY_NAMES)}."
+    if name == "metric":
+        return f" Built in: {', '.join(BUILT_IN)}."
     values = [value for value in allowed_values(Settings, name) if isinstance(value, str)]
     return f" One of: {', '.join(values)}." if values and name != "decimal" else ""
 
@@ -44,7 +47,9 @@ def _add_settings(parser: argparse.ArgumentParser, names: Any) -> None:
             flag, help=text, metavar="X", action="append" if name in (*_LISTS, "kinds") else "store", **options
         )
         if name in _SWITCHES:
-            group.add_argument(f"--no-{name}", dest=name, action="store_const", const="false", help=argparse.SUPPRESS)
+            group.add_argument(
+                f"--no-{flag[2:]}", dest=name, action="store_const", const="false", help=argparse.SUPPRESS
+            )
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
@@ -65,7 +70,22 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     predict.add_argument("model", metavar="MODEL", help="a run's model folder, or models:/NAME@champion")
     predict.add_argument("source", metavar="DATA", help="a file, or a database URL with --query")
     predict.add_argument("--out", metavar="FILE", required=True, help=".csv, .tsv, .parquet or .jsonl")
+    predict.add_argument("--interval", type=float, metavar="LEVEL", help="add a range, such as 0.9, to each number")
     _add_settings(predict, OF_THE_SOURCE)
+
+    evaluate = commands.add_parser(
+        "evaluate", help="score a model on new labelled rows; exits with 3 if it is worse than promised"
+    )
+    evaluate.add_argument("model", metavar="MODEL", help="a run's model folder, or models:/NAME@champion")
+    evaluate.add_argument("source", metavar="DATA", help="a file, or a database URL with --query")
+    evaluate.add_argument("--out", metavar="DIR", help="for evaluation.json and evaluation.csv")
+    evaluate.add_argument("--log", action="store_true", help="log it to the MLflow experiment NAME/evaluations")
+    _add_settings(evaluate, OF_THE_SOURCE)
+
+    compare = commands.add_parser("compare", help="say which of two runs on one table is better")
+    for side in "ab":
+        compare.add_argument(side, metavar=side.upper(), help="an output folder, or an MLflow run id")
+    compare.add_argument("--metric", metavar="X", help="default: that of A")
 
     schedule = commands.add_parser("schedule", help="serve a configuration on its schedule")
     schedule.add_argument("config", metavar="CONFIG")

@@ -34,10 +34,13 @@ def select_model(
             get_run_logger().info("Skipped: the data, settings and code are unchanged.")
             return {"run_id": run.id, "skipped": True}
         plan = steps.split(run, table, problem, renew_test)
+        # The newest rows may be test rows, which must stay unseen where they are reserved.
+        check = steps.check_champion(run, plan) if settings.is_named and settings.score_test else steps.Handle(None)
         with steps.workers(run, plan) as session:
             searched = steps.search(session, plan)
             estimate = steps.estimate(session, searched)
             models = steps.refit(session, searched)
             test = steps.test(run, plan, models, estimate)
+            review = steps.review(plan, estimate, test)
             diagnosis = steps.diagnose(session, searched, estimate)
-        return steps.publish(run, out, plan, searched, estimate, models, test, diagnosis).value
+        return steps.publish(run, out, check, plan, searched, estimate, models, test, review, diagnosis).value

@@ -61,4 +61,5 @@ def _load(tracker: Tracker, version: Any, folder: Path) -> Champion:
         ledger=read_ledger(tracker, version.tags["fitgraph.ledger"]),
         summary=upgraded(json.loads((selection / "result.json").read_bytes())),
         settings=make_settings(read_settings_file(selection / "settings.yaml")).stored(),
+        refitted=load_model(model) if was_refitted else None,
     )

@@ -21,6 +21,7 @@ from ..families.spaces.requests import imported
 from ..families.spaces.space import identity
 from ..planning.problem import Problem
 from ..record.summary import versions
+from ..scoring.own_metric import metric_function
 from ..settings.definition import OF_THE_WORK
 from .environment import home
 
@@ -36,10 +37,12 @@ def _own_code() -> bytes:
 def _users_code(problem: Problem) -> Iterator[bytes]:
     augment = problem.settings.augment
     function = imported(augment.function) if augment else None
+    metric = metric_function(problem.settings.metric) if problem.scorer.is_own else None
+    functions = [function, metric, problem.splitter and problem.splitter.splitter]
     own = [request.family for request in problem.requests if request.family.estimator is not None]
     modules = {name for family in own for name in family.requirements()}
-    yield identity([function, *(family.estimator for family in own)]).encode()
-    for name in sorted(modules | {getattr(function, "__module__", "builtins")}):
+    yield identity([*functions, *(family.estimator for family in own)]).encode()
+    for name in sorted(modules | {getattr(one, "__module__", "builtins") for one in functions}):
         yield str(getattr(sys.modules.get(name.split(".")[0]), "__version__", "")).encode()
         with suppress(OSError, TypeError, KeyError):  # built in, or typed at a prompt
             yield Path(inspect.getfile(sys.modules[name])).read_bytes()

@@ -7,7 +7,7 @@ from typing import Any
 import mlflow.pyfunc
 from mlflow.entities import LoggedModelOutput
 from mlflow.models import ModelSignature
-from mlflow.types.schema import AnyType, ColSpec, Schema
+from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
 from ..model.estimator import Model
 from ..model.schema import Column
@@ -51,7 +51,11 @@ def _signature(model: Model) -> ModelSignature:
     prediction = "double" if classes is None else _TYPES.get(classes.dtype.kind, "string")
     outputs = [ColSpec("double", f"probability_{label}") for label in ([] if classes is None else classes)]
     inputs: list[Any] = [ColSpec(_input_type(column), column.name) for column in model.schema_.columns]
-    return ModelSignature(Schema(inputs), Schema([ColSpec(prediction, "prediction"), *outputs]))
+    outputs.insert(0, ColSpec(prediction, "prediction"))
+    if model.ranges_ is None:
+        return ModelSignature(Schema(inputs), Schema(outputs))
+    outputs += [ColSpec("double", end, required=False) for end in ("low", "high")]
+    return ModelSignature(Schema(inputs), Schema(outputs), ParamSchema([ParamSpec("interval", "double", 0.0)]))
 
 
 def _input_type(column: Column) -> AnyType | str:

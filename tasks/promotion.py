@@ -25,6 +25,12 @@ def check_registry(run: Run, had_ledger: bool) -> list[str]:
     return warnings
 
 
+def current_champion(run: Run) -> Champion | None:
+    model = _registered(run)
+    champion = _champion(run, model) if ALIAS in model.aliases else None
+    return champion if isinstance(champion, Champion) else None
+
+
 def _registered(run: Run) -> Any:
     return registered_model(run.tracker, run.name) or run.tracker.client.create_registered_model(run.name)
 

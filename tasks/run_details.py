@@ -5,6 +5,7 @@ from typing import Any
 
 from mlflow.entities import Dataset, DatasetInput, InputTag
 
+from ..model.decision import RULE_PARTS
 from ..record.record import Record
 from ..report.summary import choice_name
 from ..settings.naming import table_name
@@ -42,7 +43,7 @@ def log_details(run: Run, record: Record, model_id: str, note: str) -> None:
 def choice_params(summary: dict[str, Any]) -> dict[str, str]:
     choice = summary["selected"]
     params = {"family": choice["family"], **choice["params"]}
-    params |= {name: choice[name] for name in ("threshold", "shift") if name in choice}
+    params |= {name: choice[name] for name in RULE_PARTS if name in choice}
     for place, member in enumerate(choice.get("members", []), 1):
         params[f"member_{place}"] = {"family": member["family"], "share": member["share"], **member["params"]}
     return _as_text({f"selected_{name}": value for name, value in params.items()})
@@ -57,12 +58,18 @@ def _scores(summary: dict[str, Any]) -> dict[str, float | None]:
     for part in ("nested", "test"):
         scores |= {f"{part}_{name}": value for name, value in (summary[part] or {}).items()}
         scores |= {f"{part}_{name}": both[part]["estimate"] for name, both in summary["metrics"].items() if both[part]}
+        at_the_cut_off = (summary["decisions"] or {}).get(part) or {}
+        scores |= {f"{part}_{name}": score["estimate"] for name, score in at_the_cut_off.items() if score}
+    if held := (summary["ranges"] or {}).get("test"):
+        scores["test_range_coverage"] = held["estimate"]
     return scores
 
 
 def _other_metrics(summary: dict[str, Any]) -> dict[str, float | None]:
     metrics = {name: summary[name] for name in ("inner_best", "optimism", "trials")}
     metrics |= {f"baseline_{part}": score for part, score in summary["baseline"].items()}
+    if check := summary["champion_check"]:
+        metrics |= {"champion_estimate": check["estimate"], "champion_as_promised": check["as_promised"]}
     return metrics | {f"rows_{part}": rows for part, rows in summary["rows"].items()}
 
 

@@ -10,25 +10,27 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 
+from ..assessment.champion import check_on_new_rows
 from ..assessment.estimate import Assessment, Estimate, nested_estimate
 from ..assessment.held_out import score_test_rows
+from ..assessment.review import Review, review_model
 from ..assessment.rivals import Challenger
-from ..core.errors import UnreachableError
-from ..core.words import VERDICTS, number, printable
+from ..core.errors import UnreachableError, describe_failure
+from ..core.words import VERDICTS, interval_text, number, printable
 from ..diagnosis import verdict
 from ..diagnosis.verdict import Diagnosis
 from ..planning.plan import Plan, make_plan, read_problem
 from ..planning.problem import Problem
-from ..record.making import held_out_of, record_of
+from ..record.making import held_out_of, model_of, record_of
 from ..record.selection import Selection
-from ..report.summary import interval_text
+from ..report.in_use import champion_check_text
 from ..search.nested import Searched, nested_search
 from ..search.session import Session, open_session
 from ..shipping.refitting import Models, refit_choice
 from .flow_run import FlowRun
 from .ledgers import latest_ledger, split_by_ledger
 from .observers import progress, warnings
-from .promotion import check_registry
+from .promotion import check_registry, current_champion
 from .publishing import publish_record, wear
 
 _RECONNECT_SECONDS = [10.0, 60.0, 300.0]  # a database's restart, or a short maintenance window
@@ -101,6 +103,22 @@ def split(run: FlowRun, table: Handle[Any], problem: Handle[Problem], renew_test
     return Handle(plan)
 
 
+@task(name="check the champion", **_UNCACHED)
+def check_champion(run: FlowRun, plan: Handle[Plan]) -> Handle[dict[str, Any] | None]:
+    """Scores the champion on the rows that are new to it, beside what its run promised."""
+    _starting()
+    champion = run.tracker.retry(lambda: current_champion(run))
+    try:
+        check = champion and check_on_new_rows(champion, plan.value.problem)
+    except Exception as error:  # the champion's own code can raise anything, and a new model is then all the more due
+        _log(f"The champion cannot be checked: {describe_failure(error)}")
+        return Handle(None)
+    _log(champion_check_text(check) if check else "There is no champion, or too few rows are new to it.")
+    if check and check["as_promised"] is False:
+        warnings.get()(champion_check_text(check))
+    return Handle(check)
+
+
 @contextmanager
 def workers(run: FlowRun, plan: Handle[Plan]) -> Iterator[Handle[Session]]:
     with open_session(plan.value, run.checkpoint, progress.get()) as session:
@@ -156,6 +174,15 @@ def _score_line(part: str, plan: Plan, assessment: Assessment | None) -> str:
     return f"{part} {scorer.metric.title}: {interval_text(vars(interval) if interval else None)}."
 
 
+@task(name="review", **_UNCACHED)
+def review(plan: Handle[Plan], estimated: Handle[Estimate], tested: Handle[Assessment | None]) -> Handle[Review]:
+    """Finds the model's ranges and weak spots, from the predictions that there are."""
+    _starting()
+    reviewed = review_model(plan.value, estimated.value, tested.value)
+    _log(f"{sum(bool(one.stands_out) for one in reviewed.slices)} slice(s) stand out.")
+    return Handle(reviewed)
+
+
 @task(name="diagnose", **_UNCACHED)
 def diagnose(session: Handle[Session], searched: Handle[Searched], estimated: Handle[Estimate]) -> Handle[Diagnosis]:
     """Makes the fits that explain the choice: learning curves, probes and fitting graphs."""
@@ -166,16 +193,17 @@ def diagnose(session: Handle[Session], searched: Handle[Searched], estimated: Ha
 
 
 @task(name="publish", **_UNCACHED)
-def publish(run: FlowRun, out: str | None, *parts: Handle[Any]) -> Handle[dict[str, Any]]:
+def publish(
+    run: FlowRun, out: str | None, check: Handle[dict[str, Any] | None], *parts: Handle[Any]
+) -> Handle[dict[str, Any]]:
     """Logs the result, its trials and its model, and challenges the champion. `parts` are those of a `Selection`."""
     _starting()
     assert run.checkpoint
     run.checkpoint["publishing"] = True
     selection = Selection(*(part.value for part in parts))
     challenger = Challenger(selection.models.tested, selection.plan, selection.estimate, is_worn=bool(wear(run)))
-    published = publish_record(
-        run, record_of(selection), selection.models.shipped, challenger, Path(out) if out else None
-    )
+    record = record_of(selection).with_champion_check(check.value)
+    published = publish_record(run, record, model_of(selection, record), challenger, Path(out) if out else None)
     create_markdown_artifact(published.note, description="fitgraph summary")
     champion = published.summary["champion"]
     _log(f"Logged MLflow run {run.id}." + (f" {champion['reason']}" if champion else ""))

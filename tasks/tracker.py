@@ -30,7 +30,7 @@ _PATIENCE_SECONDS = 300
 # In seconds. One dropped request costs little, and a server that is restarting is not flooded.
 _FIRST_PAUSE, _PAUSE_GROWTH, _LONGEST_PAUSE = 0.2, 1.5, 10
 _SHARED_DATABASES = ("postgresql", "mysql", "mssql")
-_PARTS = ("trials", "ledger", "looks")  # the experiments NAME/PART that go with NAME
+_PARTS = ("trials", "ledger", "looks", "evaluations")  # the experiments NAME/PART that go with NAME
 _FORBIDDEN = ("PERMISSION_DENIED", "UNAUTHENTICATED")
 
 

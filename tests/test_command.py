@@ -20,7 +20,8 @@ from fitgraph.shipping.saved_model import load_model
 
 NAME = "it's a name"
 STEPS = [
-    "read", "split", "nested search", "nested estimate", "final choice and refit", "test, once", "diagnose", "publish"
+    "read", "split", "check the champion", "nested search", "nested estimate", "final choice and refit", "test, once",
+    "review", "diagnose", "publish",
 ]  # fmt: skip
 
 

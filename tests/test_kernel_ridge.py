@@ -16,7 +16,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss
 from sklearn.preprocessing import StandardScaler
 
-from fitgraph.scoring.metrics import Truth
+from fitgraph.scoring.measured import Truth
 from fitgraph.scoring.temperature import inverse_temperature
 
 

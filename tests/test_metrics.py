@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from fitgraph.model.decision import Decision
-from fitgraph.scoring.metrics import METRICS, Truth
+from fitgraph.scoring.measured import Truth
+from fitgraph.scoring.metrics import METRICS
 from fitgraph.scoring.scorer import Scorer
 
 
@@ -15,8 +16,8 @@ def case(classes, seed, rows=60):
     random = np.random.default_rng(seed)
     weights = random.uniform(0.2, 3, rows)
     if not classes:
-        y = random.normal(size=rows)
-        return y + random.normal(size=rows), y, weights
+        y = random.lognormal(size=rows)
+        return y * random.lognormal(size=rows), y, weights
     y = np.append(np.arange(classes), random.integers(0, classes, rows - classes))
     shares = random.integers(1, 6, (rows, classes)) + 2.0 * (y[:, None] == np.arange(classes))  # with ties
     shares /= shares.sum(axis=1, keepdims=True)
@@ -31,6 +32,12 @@ def peer(name, predictions, y, weights, classes):
         "mse": (metrics.mean_squared_error, (y, labels), {}),
         "mae": (metrics.mean_absolute_error, (y, labels), {}),
         "r2": (metrics.r2_score, (y, labels), {}),
+        "mape": (metrics.mean_absolute_percentage_error, (y, labels), {}),
+        "rmsle": (metrics.root_mean_squared_log_error, (y, labels), {}),
+        "poisson": (metrics.mean_poisson_deviance, (y, labels), {}),
+        "precision": (metrics.precision_score, (y, labels), {"average": average}),
+        "recall": (metrics.recall_score, (y, labels), {"average": average}),
+        "mcc": (metrics.matthews_corrcoef, (y, labels), {}),
         "log_loss": (metrics.log_loss, (y, predictions), {}),
         "brier": (metrics.brier_score_loss, (y, predictions), {}),
         "accuracy": (metrics.accuracy_score, (y, labels), {}),
@@ -47,7 +54,7 @@ def measure(scorer, predictions, y, weights):
 
 
 def scorers(classes):
-    return Scorer("log_loss" if classes else "rmse", classes).suited()
+    return Scorer("log_loss" if classes else "poisson", classes).suited(np.ones(1))
 
 
 @given(st.sampled_from([0, 2, 3]), st.integers(0, 1000))
@@ -65,7 +72,7 @@ def test_a_rows_influence_is_the_slope_in_its_weight(classes, seed, row):
     heavier = weights * np.where(np.arange(len(y)) == row, 1 + 1e-6, 1)
     for scorer in scorers(classes):
         before, after = (measure(scorer, predictions, y, w) for w in (weights, heavier))
-        assert before.influence()[row] == pytest.approx((after.value - before.value) / 1e-6, abs=1e-6)
+        assert before.influence()[row] == pytest.approx((after.value - before.value) / 1e-6, abs=1e-6, rel=1e-5)
 
 
 def test_every_suited_metric_is_reported_with_its_natural_sign():

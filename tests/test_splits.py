@@ -92,7 +92,9 @@ def test_noise_is_at_chance_under_every_metric(metric):
     task = "binary" if METRICS[metric].classification else "regression"
     costs = {"false_positive": 1, "false_negative": 2} if metric == "cost" else None
     search = {"families": ["tree"], "trials": 2, "metric": metric, "costs": costs, "test_size": 0}
-    records = [select(noise(seed, 400, task), **search, drop=list("gtf")).to_dict() for seed in range(6)]
+    tables = [noise(seed, 400, task) for seed in range(6)]
+    tables = [one.assign(y=np.exp(one["y"] / 2)) for one in tables] if METRICS[metric].needs_target else tables
+    records = [select(one, **search, drop=list("gtf")).to_dict() for one in tables]
     gains = [(r["baseline"]["nested"] - r["nested"]["estimate"]) for r in records]
     # In a fold of 80 rows, a random order has an average precision 0.03 above the share of positives.
     chance = 0.03 if metric == "average_precision" else 0

@@ -16,24 +16,12 @@ class SelectorKeywords(TypedDict, total=False):
     """Column to kind, overriding what is inferred."""
     positive: Any
     """The class that binary metrics and costs refer to (1, true or yes, else the rarer)."""
-    metric: (
-        Literal[
-            "rmse",
-            "mse",
-            "mae",
-            "r2",
-            "log_loss",
-            "brier",
-            "accuracy",
-            "balanced_accuracy",
-            "f1",
-            "roc_auc",
-            "average_precision",
-            "cost",
-        ]
-        | None
-    )
-    """What selects the model (rmse or log_loss)."""
+    metric: Any
+    """What selects the model: a name, a scikit-learn scorer, a function or its import path (rmse or log_loss)."""
+    threshold: float | None
+    """The probability above which a row is flagged as positive."""
+    top: float | None
+    """The share of the rows to flag as positive, such as 0.1."""
     costs: dict[Any, Any] | None
     """{over, under}, {false_positive, false_negative}, or actual to predicted to cost; implies metric cost."""
     name: str | None
@@ -48,10 +36,14 @@ class SelectorKeywords(TypedDict, total=False):
     """Time left between training and scored rows: 28d, 4w, or a number in a numeric column's units."""
     duplicates: Literal["auto", "together", "independent"]
     """Whether copies and near-copies of a row stay on one side."""
+    score_test: bool
+    """Whether to score the test rows; if not, they stay reserved and unworn."""
     split_column: str | None
     """Your own train, validation and test labels."""
     fold_column: str | None
     """Your own outer folds."""
+    cv: Any
+    """A scikit-learn splitter for the outer folds, or its import path."""
     validation: Literal["kfold", "holdout", "shuffle", "loo"]
     """How candidates are scored."""
     folds: int
@@ -78,6 +70,8 @@ class SelectorKeywords(TypedDict, total=False):
     """Ship the tested model, or refit it on every row (development; all with time)."""
     diagnose: bool
     """Learning curves, verdict and advice."""
+    slices: str | list[str]
+    """Columns by which to break the error down (the few where it differs most)."""
     seed: int
     """Seed of every random choice."""
     jobs: int | None

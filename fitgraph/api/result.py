@@ -13,7 +13,7 @@ from ..core.errors import InputError
 from ..core.findings import Finding
 from ..model.estimator import Model
 from ..record.destination import check_destination, install
-from ..record.frames import trials_frame
+from ..record.frames import slices_frame, trials_frame, worst_rows_frame
 from ..record.record import Record
 from ..record.storage import read_record, write_summary
 from ..record.studies import studies_of
@@ -42,6 +42,10 @@ class Result:
         What the run dropped, guessed or doubts, each with a `code` and a `message`.
     leaderboard, trials, predictions : DataFrame
         A row for each family; for each scored point of each study; and for each row of the table.
+    slices, worst_rows : DataFrame
+        Where the model is wrong: by band or level of a column, and row by row.
+    importance, coefficients : DataFrame
+        What drives it, with 95% intervals.
     studies : dict
         "final", "fold0" and so on, to family, to Optuna study.
     figures : mapping
@@ -101,6 +105,30 @@ class Result:
     def leaderboard(self) -> pd.DataFrame:
         """A row for each family, the best first: its nested score, and how far it is behind the whole procedure."""
         return pd.DataFrame(self._record.summary["leaderboard"], columns=_LEADERBOARD)
+
+    @property
+    def slices(self) -> pd.DataFrame:
+        """The error and the bias in each slice of the columns in `slices`, or else of those where they differ most."""
+        return slices_frame(self._record.summary)
+
+    @property
+    def worst_rows(self) -> pd.DataFrame:
+        """The development rows with the largest errors, the worst first."""
+        return worst_rows_frame(self._record)
+
+    @property
+    def importance(self) -> pd.DataFrame:
+        """How much loss is added when each leading column is shuffled, with a 95% interval."""
+        diagnosis = self._record.summary["diagnosis"] or {}
+        added, margin = (pd.Series(diagnosis.get(key), dtype=float) for key in ("importance", "importance_margin"))
+        table = pd.DataFrame({"added_loss": added, "low": added - margin, "high": added + margin}, index=added.index)
+        return table.reset_index(names="column")
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """In your own units, with 95% intervals. It is empty unless the best single model is a straight line."""
+        listed = (self._record.summary["diagnosis"] or {}).get("coefficients")
+        return pd.DataFrame(listed) if listed else pd.DataFrame(columns=["term", "coefficient", "low", "high"])
 
     @cached_property
     def trials(self) -> pd.DataFrame:

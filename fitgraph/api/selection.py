@@ -6,10 +6,11 @@ from typing import Any, Unpack
 
 from ..assessment.estimate import nested_estimate
 from ..assessment.held_out import score_test_rows
+from ..assessment.review import review_model
 from ..core.errors import InputError
 from ..diagnosis.verdict import diagnose
 from ..planning.plan import Plan, make_plan, read_problem
-from ..record.making import record_of
+from ..record.making import model_of, record_of
 from ..record.selection import Selection
 from ..search.nested import nested_search
 from ..search.session import open_session
@@ -59,7 +60,8 @@ def select(data: Any = None, target: Hashable = None, **settings: Unpack[SelectK
     if checked.schedule:
         raise InputError("schedule would do nothing in select(); use fitgraph schedule.")
     selection = carry_out(make_plan(read_problem(checked, None if is_path else data)))
-    return Result(record_of(selection), selection.models.shipped)
+    record = record_of(selection)
+    return Result(record, model_of(selection, record))
 
 
 def carry_out(plan: Plan) -> Selection:
@@ -68,5 +70,6 @@ def carry_out(plan: Plan) -> Selection:
         estimate = nested_estimate(session, searched)
         models = refit_choice(session, searched.final.choice)
         test = score_test_rows(plan, models.tested, estimate)
+        review = review_model(plan, estimate, test)
         diagnosis = diagnose(session, searched, estimate)
-    return Selection(plan, searched, estimate, models, test, diagnosis)
+    return Selection(plan, searched, estimate, models, test, review, diagnosis)

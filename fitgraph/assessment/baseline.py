@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..planning.problem import Problem, truth_of
-from ..scoring.metrics import Truth
+from ..scoring.measured import Truth
 from ..splits.schemes import Split
 from .predictions import Predictions
 
@@ -23,12 +23,20 @@ def constant_predictions(problem: Problem, splits: list[Split]) -> tuple[Array, 
         return predictions, decision.answer(predictions, scorer.classes)
 
     predictions, answers = map(np.concatenate, zip(*(predict(split.train, len(split.scored)) for split in splits)))
+    if scorer.top and scorer.metric.on_labels:  # without any input, the rows to flag are picked blindly
+        return predictions, _blind_picks(np.concatenate([problem.data.y[split.scored] for split in splits]), scorer.top)
     if len(splits) == 1 or not scorer.classes or problem.timeline:
         return predictions, answers
     # Taking rows of one class out makes another the majority, which can score far below chance.
     truth = truth_of(problem, [split.scored for split in splits], with_units=False)
     options = [(predictions, answers), predict(np.union1d(splits[0].train, splits[0].scored), len(answers))]
     return min(options, key=lambda option: scorer.loss(scorer.measure_answers(option[0], option[1], truth).value))
+
+
+def _blind_picks(y: Array, share: float) -> Array:
+    """The same share of each class, which is what picking at random gives on average."""
+    place_in_class = np.where(y, np.cumsum(y), np.cumsum(1 - y))
+    return np.asarray(np.rint(place_in_class * share) > np.rint((place_in_class - 1) * share))
 
 
 def naive_forecasts(problem: Problem, splits: list[Split]) -> dict[str, Array]:

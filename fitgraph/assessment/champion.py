@@ -1,22 +1,30 @@
 """Whether a run's model should replace the champion."""
 
+from typing import Any
+
 import numpy as np
 
 from ..core.errors import InputError, listing
 from ..core.findings import is_grave
 from ..core.words import number
 from ..planning.plan import FEW
+from ..planning.problem import Problem
 from ..settings.definition import OF_THE_SOURCE, OF_THE_WORK
+from ..tables.read import Table
 from .damaged_tables import refuse_a_damaged_table
+from .evaluation import evaluate_table
+from .promise import Promise
 from .rivals import Challenger, Champion, is_as_good
 
 _SIGNIFICANT = 0.05
-_IDLE_SETTINGS = ("data", *OF_THE_SOURCE, *OF_THE_WORK, "diagnose")  # they say nothing about the model
+_IDLE_SETTINGS = ("data", *OF_THE_SOURCE, *OF_THE_WORK, "diagnose", "slices")  # they say nothing about the model
 
 
 def disqualified(challenger: Challenger) -> str | None:
     if grave := [finding.code for finding in challenger.plan.findings if is_grave(finding.code)]:
         return f"its scores may be false ({', '.join(dict.fromkeys(grave))})"
+    if not challenger.plan.settings.score_test:
+        return "its test rows were not scored"
     if not challenger.estimate.has_signal:
         return f"this model shows no signal beyond {challenger.estimate.validated.baseline.title}"
     return None
@@ -72,3 +80,14 @@ def _is_refresh(challenger: Challenger, champion: Champion) -> bool:
     if times is not None and (until := champion.ledger.trained_until) is not None:
         return bool(times[plan.development].max() > until)
     return bool(len(plan.development) > champion.summary["rows"]["development"])
+
+
+def check_on_new_rows(champion: Champion, problem: Problem) -> dict[str, Any] | None:
+    """The evaluation of the champion, as it was shipped, on the rows that its run did not have; None for too few."""
+    assert problem.frame is not None
+    is_new = ~champion.ledger.knowing(problem).sides(problem).known
+    if np.count_nonzero(is_new) < FEW:
+        return None
+    table = Table(problem.frame.iloc[problem.data.positions[is_new]].reset_index(drop=True), "the table")
+    promise = Promise.of(champion.summary, champion.settings)
+    return evaluate_table(champion.refitted or champion.model, promise, table, problem.settings).summary

@@ -70,7 +70,7 @@ def assess(
 ) -> Assessment:
     """`baseline` is the title of the one to compare with, if that is not the best on these rows."""
     intervals, spreads = {}, {}
-    for scorer in problem.scorer.suited():
+    for scorer in problem.scorer.suited(problem.data.y):
         if np.isfinite((measured := scored.measure(scorer)).value):
             value, spread = float(measured.value), Spread.of(scorer, measured, scored.truth)
             spread = spreads[scorer.name] = allow_for_tails(scorer, value, spread, scored.predictions, scored.truth)
@@ -159,9 +159,11 @@ def nested_estimate(session: Session, searched: Searched) -> Estimate:
 
 def _signal(scorer: Scorer, scored: Predictions, baseline: Predictions) -> float:
     """The chance of beating the baseline by this much without any signal."""
-    if not scorer.metric.ranks:
+    # Under these, a constant is unbeatable or else beaten by a random order, so the order itself is judged.
+    by_the_order = scorer.metric.ranks or scorer.name in ("precision", "recall") or (scorer.classes and scorer.is_own)
+    if not by_the_order and not (scorer.metric.on_labels and (scorer.top or scorer.threshold)):
         return scored.compare(baseline, scorer).p_value
-    scorer = replace(scorer, name="roc_auc")  # in average precision, even a random order beats a constant
+    scorer = replace(scorer, name="roc_auc")
     measured = scored.measure(scorer)
     spread = Spread.of(scorer, replace(measured, value=np.array(0.5)), scored.truth)
     return Gain(float(measured.value) - 0.5, spread.error, spread.units).p_value

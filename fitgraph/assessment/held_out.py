@@ -10,7 +10,7 @@ from .predictions import predictions_of
 
 
 def score_test_rows(plan: Plan, model: Model, estimate: Estimate) -> Assessment | None:
-    if not len(plan.test):
+    if not plan.scores_test:
         return None
 
     def steady(scorer: Scorer, _: float, spread: Spread) -> Spread:

@@ -1,6 +1,6 @@
 """A model's predictions for rows that it never saw. Every score and comparison is made from these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +10,7 @@ from ..model.decision import Decision
 from ..model.estimator import Model
 from ..planning.problem import Problem, truth_of
 from ..scoring.intervals import Gain, standard_error
-from ..scoring.metrics import Measured, Truth
+from ..scoring.measured import Measured, Truth
 from ..scoring.scorer import Scorer
 from ..splits.schemes import Split
 
@@ -23,6 +23,18 @@ class Predictions:
     predictions: Array
     answers: Array
     truth: Truth
+
+    @property
+    def rows(self) -> Array:
+        """Each prediction's row of the table."""
+        return np.concatenate([split.scored for split in self.splits])
+
+    def take(self, places: Array) -> Predictions:
+        """Some of the predictions, in their order."""
+        edges = self.truth.edges
+        within = (places[slice(*np.searchsorted(places, ends))] - ends[0] for ends in pairwise(edges))
+        splits = [replace(split, scored=split.scored[own]) for split, own in zip(self.splits, within) if len(own)]
+        return Predictions(splits, self.predictions[places], self.answers[places], self.truth.take(places))
 
     def measure(self, scorer: Scorer) -> Measured:
         return scorer.measure_answers(self.predictions, self.answers, self.truth)
@@ -41,7 +53,7 @@ class Predictions:
             rows, truth = slice(*edges), truth_of(problem, [split.scored])
             measured = scorer.measure_answers(self.predictions[rows], self.answers[rows], truth)
             losses.append(scorer.loss(measured.value))
-            errors.append(standard_error(measured.influence(), truth))
+            errors.append(standard_error(measured, truth))
         return np.array(losses), np.array(errors)
 
 

@@ -41,6 +41,7 @@ class Champion:
     ledger: Ledger  # as it stood after its run
     summary: Mapping[str, Any]  # its result.json
     settings: Mapping[str, Any]  # as stored
+    refitted: Any = None  # on every row, where that is the model that was shipped
 
     def predictions(self, plan: Plan, rows: Array) -> Predictions:
         """For rows of the challenger's table."""

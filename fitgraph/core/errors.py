@@ -52,12 +52,12 @@ def describe_failure(error: BaseException) -> str:
     return text if isinstance(error, InputError | SearchError | ServiceError) else f"{type(error).__name__}: {text}"
 
 
-def suggestion(wrong: object, choices: Iterable[object]) -> str:
+def suggestion(wrong: object, choices: Iterable[object], most: int = 14) -> str:
     """The sentence that follows an unknown name."""
     names = [str(choice) for choice in choices]
     if close := get_close_matches(str(wrong), names, n=1):
         return f"Did you mean {close[0]!r}?"
-    return f"Choose from {listing(names, 14)}."
+    return f"Choose from {listing(names, most)}."
 
 
 def listing(names: Iterable[object], most: int = 6) -> str:

@@ -7,6 +7,10 @@ Grave = Literal["leak_kept", "repeated_identifier", "time_ignored", "late_labels
 # These change what the scores are about, so they also come before them.
 Leading = Literal["test_worn", "leak", "group_found", "time_found"]
 Caution = Literal[
+    "promise_broken",
+    "columns_moved",
+    "rows_not_new",
+    "metric_replaced",
     "drift",
     "rows_unknown",
     "few_units",
@@ -23,6 +27,7 @@ Caution = Literal[
 Note = Literal[
     "task_inferred",
     "positive_inferred",
+    "metric_inferred",
     "columns_unused",
     "copies",
     "spellings_merged",

@@ -35,3 +35,20 @@ def printable(text: str) -> str:
 
 def settings_text(params: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} {number(value)}" for name, value in params.items())
+
+
+def percent(share: float) -> str:
+    """With a decimal near either end, where rounding would hide what there is."""
+    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def interval_text(score: Mapping[str, Any] | None, digits: int = 4) -> str:
+    if not score:
+        return "n/a"
+    estimate, low, high = (number(score[end], digits) for end in ("estimate", "low", "high"))
+    return estimate if score["low"] is None else f"{estimate} ({low} to {high})"
+
+
+def share_text(share: Mapping[str, Any]) -> str:
+    estimate = percent(share["estimate"])
+    return estimate if share["low"] is None else f"{estimate} ({percent(share['low'])} to {percent(share['high'])})"

@@ -21,7 +21,7 @@ def find_drift(problem: Problem, estimate: Estimate) -> list[Finding]:
     for later in range(1, len(losses)):
         best = int(np.argmin(losses[:later]))
         if losses[later] - losses[best] > max(_ERRORS * np.hypot(errors[later], errors[best]), _SHARE * losses[best]):
-            *earlier, last = (number(float(scorer.loss(loss)), 3) for loss in losses)
+            *earlier, last = (number(float(scorer.score(loss)), 3) for loss in losses)
             message = (
                 f"The data drifts: from the earliest fold to the latest, {scorer.metric.title} is "
                 f"{', '.join(earlier)} and {last}. The intervals allow for as much change again, but not for more."

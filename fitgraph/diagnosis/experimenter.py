@@ -7,7 +7,7 @@ import numpy as np
 
 from ..families.spaces.space import Candidate, Space
 from ..model.decision import calibrate
-from ..scoring.metrics import Measured
+from ..scoring.measured import Measured
 from ..search.choice import Choice, Pick
 from ..search.evaluator import Order
 from ..search.nested import Searched

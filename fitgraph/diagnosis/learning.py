@@ -104,7 +104,7 @@ def _curve(choice: Choice, sized: list[tuple[Validator, list[Trial]]]) -> Learni
         [round(np.mean([len(split.train) for split in size.study.splits])) for size, _ in sized],
         [float(sum(pick.share * t.train[t.best] for pick, t in zip(picks, trials))) for _, trials in sized],
         [float(m.value) for m in measured],
-        [float(standard_error(m.influence(), validator.truth)) for m in measured],
+        [float(standard_error(m, validator.truth)) for m in measured],
         [Gain.of(validator.scorer, larger, smaller, validator.truth) for smaller, larger in pairwise(measured)],
     )
 
@@ -160,6 +160,6 @@ def forecast(experimenter: Experimenter, curve: LearningCurve, estimate: Estimat
     steepest = loss * trend.steepest(noise).ratio(start, now + 1)
     low = middle - np.hypot(_OWN_WIDTH * below * ratio, middle - steepest)
     high = middle + np.hypot(_OWN_WIDTH * above, _GAIN_AT_RISK * (loss - middle))
-    ends = sorted(float(scorer.loss(end)) for end in (max(0.0, low), high))
+    ends = sorted(float(scorer.score(end)) for end in (max(0.0, low), high))
     gain = loss * trend.ratio(start, now) - middle
-    return Forecast(2 * rows, Interval(float(scorer.loss(middle)), *ends), gain, last.p_value)
+    return Forecast(2 * rows, Interval(float(scorer.score(middle)), *ends), gain, last.p_value)

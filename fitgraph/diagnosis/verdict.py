@@ -13,8 +13,8 @@ from ..search.session import Session
 from .advice import Advice, about_rows, more_time, skip_probe, try_probe
 from .curves import Graphs, fitting_graphs
 from .drift import find_drift
+from .drivers import Drivers, find_drivers
 from .experimenter import Experimenter
-from .importance import importance
 from .learning import Forecast, LearningCurve, forecast, learning_curves
 from .pictures import Picture, take_pictures
 from .probes import Probe, run_probes
@@ -36,7 +36,7 @@ class Diagnosis:
     will_not_help: list[Advice] = field(default_factory=list)
     curves: list[LearningCurve] = field(default_factory=list)
     forecast: Forecast | None = None
-    importance: dict[str, float] = field(default_factory=dict)
+    drivers: Drivers = field(default_factory=Drivers)
     graphs: dict[str, Graphs] = field(default_factory=dict)  # by family
     pictures: dict[str, Picture] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
@@ -100,7 +100,7 @@ def _experiments(experimenter: Experimenter, estimate: Estimate) -> Diagnosis:
         advice.insert(0, Advice("more_columns", "To do clearly better, try new columns."))
     elif verdict == "cut_short" and limit:
         advice.insert(0, more_time(limit))
-    return Diagnosis(verdict, evidence, advice, useless, curves, ahead, importance(experimenter))
+    return Diagnosis(verdict, evidence, advice, useless, curves, ahead, find_drivers(experimenter))
 
 
 def _rank(probe: Probe) -> float:

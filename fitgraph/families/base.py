@@ -93,6 +93,7 @@ class Training:
     column_names: Callable[[], list[str]]  # of x
     check_time: Callable[[], None]  # raises once the search must stop
     period: Period | None = None  # set where the model must stay tame outside the range of x
+    poisson: bool = False  # the metric is the Poisson deviance of y as it is
 
     @property
     def target_scale(self) -> tuple[float, float]:
@@ -192,6 +193,10 @@ class Family(ABC):
 
     def selects_columns(self, params: Params) -> bool:
         """Whether a fit with these settings leaves some columns out."""
+        return False
+
+    def has_coefficients(self, params: Params) -> bool:
+        """Whether its predictor with these settings has a `straight_line`."""
         return False
 
     def is_customised(self, given: Collection[str]) -> bool:

@@ -134,11 +134,13 @@ class Boosted:
     centre: float
     spread: float
     recoding: Recoding | None = None
+    poisson: bool = False  # its scores are logarithms
 
     def __call__(self, x: Array) -> Array:
         x = self.recoding(x) if self.recoding else x
         # One thread for a few rows: starting more costs more than it saves.
         scores = self.booster.predict(x, raw_score=True, num_threads=1 if len(x) < 20_000 else 0)
+        scores = np.exp(scores) if self.poisson else scores
         return np.asarray(probabilities(scores.reshape(len(x), -1), self.classes) * self.spread + self.centre)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -159,7 +161,8 @@ class _BoostingPath(Path):
         import lightgbm
 
         # LightGBM holds targets in single precision.
-        self.centre, self.spread = data.target_scale
+        self.centre, self.spread = (0.0, float(data.y.mean())) if data.poisson else data.target_scale
+        self.poisson = data.poisson
         # LightGBM fits linear leaves in single precision, and none for a quantile.
         scale = RankScale(np.float32) if params["leaf_model"] == "linear" and data.quantile is None else None
         self.recoding = Recoding(scale, data.levels if params["categories"] == "sets" else [])
@@ -221,7 +224,7 @@ class _BoostingPath(Path):
 
         self._reach(point + 1)
         cut = lightgbm.Booster(model_str=self.booster.model_to_string(self.iterations[point]))
-        return Boosted(cut, self.classes, self.centre, self.spread, self.recoding)
+        return Boosted(cut, self.classes, self.centre, self.spread, self.recoding, self.poisson)
 
 
 def _objective(data: Training) -> dict[str, Any]:
@@ -230,5 +233,5 @@ def _objective(data: Training) -> dict[str, Any]:
     if data.classes:
         return {"objective": "binary"}
     if data.quantile is None:
-        return {"objective": "regression"}
+        return {"objective": "poisson" if data.poisson else "regression"}
     return {"objective": "quantile", "alpha": data.quantile}

@@ -25,6 +25,11 @@ class Linear:
     def __call__(self, x: Array) -> Array:
         return probabilities(self.terms(x) @ self.coefficients + self.intercept, self.classes)
 
+    def straight_line(self) -> tuple[Array, Array]:
+        """At degree 1, the slopes and the intercept for the columns as they were before scaling."""
+        slopes = self.coefficients * self.terms.before.factor[:, None]
+        return slopes, np.ravel(self.intercept) - self.terms.before.centre @ slopes
+
     @property
     def used(self) -> Array | None:
         """The columns that an L1 penalty left in."""
@@ -53,6 +58,9 @@ class LinearFamily(Family):
 
     def selects_columns(self, params: Params) -> bool:
         return bool(params.get("l1_ratio"))
+
+    def has_coefficients(self, params: Params) -> bool:
+        return bool(params["degree"] == 1)
 
     def stays_tame(self, given: Collection[str]) -> bool:
         return "degree" not in given  # a degree that is written out is the textbook's

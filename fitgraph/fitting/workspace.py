@@ -98,6 +98,7 @@ class Workspace:
     seed: int
     quantile: float | None
     function: Callable[..., Any] | None
+    poisson: bool = False
 
     def __post_init__(self) -> None:
         self.stopping, self._lock = threading.Event(), threading.Lock()
@@ -170,6 +171,7 @@ class Workspace:
                 column_names=partial(self._column_names, prepared.preparation, matrix.kept),
                 check_time=lambda: self._check_time(deadline.at),
                 period=period,
+                poisson=self.poisson and not candidate.log_link and y.min() >= 0 and y.any(),
             )
             path = candidate.family.fit(training, candidate.own_params, candidate.path)
         lengths_beyond = response.lengths_beyond(matrix.evaluated) if response else None

@@ -8,6 +8,9 @@ import numpy as np
 
 from ..core.arrays import Array, sigmoid, softmax
 
+EVEN_ODDS = 0.5
+RULE_PARTS = ("threshold", "shift", "factor")  # those that a summary names
+
 
 @dataclass(frozen=True)
 class Decision:
@@ -17,6 +20,7 @@ class Decision:
     threshold: Any = None  # the probability above which the positive class is predicted
     costs: Any = None  # actual by predicted class; the cheapest class is predicted
     floor: Any = None  # the least that a shifted number may be
+    factor: Any = None  # multiplies a number, where an error counts in proportion to the target
 
     def at(self, point: int) -> Decision:
         parts = (getattr(self, part.name) for part in fields(self))
@@ -25,10 +29,13 @@ class Decision:
     def answer(self, predictions: Array, classes: int) -> Array:
         """Numbers, or class positions."""
         if not classes:
-            shifted = predictions if self.shift is None else predictions + np.asarray(self.shift)[..., None]
+            scaled = predictions if self.factor is None else predictions * np.asarray(self.factor)[..., None]
+            shifted = scaled if self.shift is None else scaled + np.asarray(self.shift)[..., None]
             return shifted if self.floor is None else np.maximum(shifted, np.asarray(self.floor)[..., None])
         if classes == 2:
-            return np.asarray(predictions > np.asarray(0.5 if self.threshold is None else self.threshold)[..., None])
+            return np.asarray(
+                predictions > np.asarray(EVEN_ODDS if self.threshold is None else self.threshold)[..., None]
+            )
         if self.costs is None:
             return np.asarray(predictions.argmax(axis=-1))
         return np.asarray((predictions @ self.costs).argmin(axis=-1))

@@ -11,10 +11,13 @@ from sklearn.utils import ClassifierTags, RegressorTags
 
 from ..core.arrays import Array
 from ..core.errors import InputError
+from .bins import columns_of
 from .columns import as_column
 from .decision import Decision, combine
 from .frames import as_frame, has_names
 from .member import Member
+from .profile import Profile
+from .ranges import Ranges
 from .schema import Inputs, Schema, infer_numbers
 
 _ROWS_AT_ONCE = 20_000
@@ -24,11 +27,18 @@ _FITTER_OF_FORMAT_1 = "fitgraph.shipping:refit"  # later recipes name theirs
 class Model(BaseEstimator):  # type: ignore[misc]
     """The chosen model. `recipe` holds what was chosen, so that a clone can be fitted on other rows."""
 
+    # What its run found out about it. None of that holds for a fit on other rows.
+    ranges_: Ranges | None = None
+    profile_: Profile | None = None
+    promise_: dict[str, Any] | None = None
+    own_metric_: Any = None  # the user's function, which is not saved with the model
+
     def __init__(self, recipe: dict[str, Any]) -> None:
         self.recipe = recipe
 
     def adopt(self, schema: Schema, members: list[Member]) -> Self:
         self.schema_, self.members_ = schema, members
+        self.ranges_ = self.profile_ = self.promise_ = self.own_metric_ = None
         self.feature_names_in_ = np.array(schema.names, dtype=object)
         self.n_features_in_ = len(schema.names)
         if self._labels is not None:
@@ -53,13 +63,27 @@ class Model(BaseEstimator):  # type: ignore[misc]
     def _predict_proba(self, X: Any) -> Array:
         return self._by_class(self.raw(self._inputs(X)))
 
-    def predict_table(self, X: Any) -> pd.DataFrame:
-        """`prediction`, and `probability_<label>` for each class."""
-        return self.table_of(self._inputs(X))
+    def predict_interval(self, X: Any, level: float = 0.9) -> pd.DataFrame:
+        """`low` and `high` for each row: a range that holds the actual value for this share of new rows."""
+        ranges = self.predict_table(X, level)[["low", "high"]]
+        return ranges.set_axis(X.index) if isinstance(X, pd.DataFrame) else ranges
 
-    def table_of(self, inputs: Inputs) -> pd.DataFrame:
+    def predict_table(self, X: Any, level: float | None = None) -> pd.DataFrame:
+        """`prediction`, and `probability_<label>` for each class. With a `level`, also `low` and `high`."""
+        return self.table_of(self._inputs(X), level)
+
+    def table_of(self, inputs: Inputs, level: float | None = None) -> pd.DataFrame:
+        if level is not None and self.recipe["labels"] is not None:
+            raise InputError("Ranges are for a numeric target; for classes, use the probabilities.")
+        if level is not None and getattr(self, "ranges_", None) is None:
+            raise InputError(
+                "This model has no ranges, as it is from an earlier release or was fitted again; select it again."
+            )
         raw = self.raw(inputs)
-        return pd.DataFrame({"prediction": self.answers(raw), **self.probability_columns(raw)})
+        table = pd.DataFrame({"prediction": self.answers(raw), **self.probability_columns(raw)})
+        if level is not None and self.ranges_:
+            table["low"], table["high"] = self.ranges_(raw, columns_of(self.schema_, inputs), level)
+        return table
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         measure = r2_score if self._labels is None else accuracy_score
@@ -115,6 +139,9 @@ class Model(BaseEstimator):  # type: ignore[misc]
             if len(names) == frame.shape[1]:
                 return frame.set_axis(names, axis=1)
         return frame
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "own_metric_"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # scikit-learn would warn of another version, on which only the user's own estimator depends.

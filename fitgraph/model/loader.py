@@ -59,7 +59,7 @@ class _Served:
         self.model = model
 
     def predict(self, rows: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        return self.model.predict_table(rows)
+        return self.model.predict_table(rows, (params or {}).get("interval") or None)
 
     def get_raw_model(self) -> Model:
         return self.model

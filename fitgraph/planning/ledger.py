@@ -182,7 +182,7 @@ class Ledger:
                     f"split_column would test on {reused:,} row(s) that were trained on under this name. "
                     "Use another name, or start afresh with --renew-test."
                 )
-        elif problem.timeline:
+        elif problem.timeline or (problem.splitter and problem.splitter.runs_forward):
             split = hold_out(problem, after=self.trained_until)
             split = Split(split.train, split.scored[~was_trained[split.scored]])
         else:

@@ -68,13 +68,17 @@ class Plan:
         }
 
     @property
+    def scores_test(self) -> bool:
+        return bool(len(self.test)) and self.settings.score_test
+
+    @property
     def averages(self) -> bool:
         settings = self.settings
         return settings.families is None and settings.rule == "best" if settings.average is None else settings.average
 
     @property
     def refits_all(self) -> bool:
-        wanted = self.settings.refit or ("all" if self.problem.timeline else "development")
+        wanted = self.settings.refit or ("all" if self.problem.timeline and self.settings.score_test else "development")
         return wanted == "all" and len(self.development) < len(self.data)
 
 
@@ -86,8 +90,9 @@ def read_problem(settings: Settings, frame: Any = None, terms: Terms | None = No
     source = Source(table, settings, needs_frame(requests, settings), terms.task if terms else None)
     data = source.dataset()
     requests, left_out = check_requests(requests, data)
-    scorer = make_scorer(settings, data.target)
-    named = Problem(settings, data, scorer, requests, left_out, frame=table.frame if settings.is_named else None)
+    scorer, of_the_metric = make_scorer(settings, data.target, data.weights is not None)
+    findings, kept_frame = [*left_out, *of_the_metric], table.frame if settings.is_named else None
+    named = Problem(settings, data, scorer, requests, findings, frame=kept_frame)
     problem = with_found_roles(source, named, terms, _fix_splits)
     problem.seconds = time.monotonic() - began
     return problem
@@ -122,9 +127,10 @@ def _fix_splits(problem: Problem, held_out: Split | None = None) -> tuple[Split,
     is_holdout = own_validation or settings.validation == "holdout"
     nested = not is_holdout if settings.nested is None else settings.nested
     in_plain_folds = settings.validation == "kfold" and not own_validation
-    if not nested and not in_plain_folds and (settings.fold_column or (own_validation and settings.repeats > 1)):
-        raise InputError("fold_column and repeats shape the outer loop, which is off; set nested to true.")
-    studies = Schemes(data, settings, problem.draw, problem.timeline).studies(split.train, nested)
+    shapes_outer_loop = settings.fold_column or problem.splitter or (own_validation and settings.repeats > 1)
+    if not nested and not in_plain_folds and shapes_outer_loop:
+        raise InputError("fold_column, cv and repeats shape the outer loop, which is off; set nested to true.")
+    studies = Schemes(data, settings, problem.draw, problem.timeline, problem.splitter).studies(split.train, nested)
     for study in studies:
         if not study.splits or any(len(s.train) < 2 or not len(s.scored) for s in study.splits):
             raise InputError(
@@ -147,7 +153,7 @@ def _refuse_undefined_metric(problem: Problem, studies: list[Study]) -> None:
 def _crossings(problem: Problem, held_out: Split, studies: list[Study]) -> list[Finding]:
     """What the user's own split or folds divide, although it belongs together."""
     data, units = problem.data, problem.stratifier.units
-    if data.sides is None and data.folds is None:
+    if data.sides is None and data.folds is None and problem.splitter is None:
         return []
     splits = [held_out, *studies[-1].splits[:100], *(study.outer for study in studies if study.outer)]
     for split in splits:

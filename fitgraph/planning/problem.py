@@ -9,13 +9,14 @@ import pandas as pd
 from ..core.arrays import Array
 from ..core.findings import Finding
 from ..families.spaces.requests import Request
-from ..scoring.metrics import Truth
+from ..scoring.measured import Truth
 from ..scoring.scorer import Scorer
 from ..settings.definition import Settings
 from ..splits.draw import Draw
 from ..splits.forward import Timeline, read_gap
 from ..splits.history import History
 from ..splits.schemes import Split
+from ..splits.splitter import Splitter, read_splitter
 from ..splits.stratified import Stratifier
 from ..splits.units import find_copies, join_units
 from ..tables.dataset import Dataset
@@ -76,6 +77,10 @@ class Problem:
         return Timeline(data.times, read_gap(self.settings.gap, data.time_is_date), data.groups, self.copies[0])
 
     @cached_property
+    def splitter(self) -> Splitter | None:
+        return None if self.settings.cv is None else Splitter(read_splitter(self.settings), self.data, self.timeline)
+
+    @cached_property
     def history(self) -> History | None:
         return History(self.data, self.timeline) if self.timeline and not self.data.classes else None
 
@@ -102,6 +107,8 @@ def hold_out(problem: Problem, after: float | None = None, draw: int = 0) -> Spl
         if after is not None and start <= after:
             start = timeline.times[timeline.times > after].min(initial=np.inf)
         return Split(*timeline.split(rows, start, np.inf, share, random))
+    elif problem.splitter and problem.splitter.runs_forward:
+        held = rows >= len(rows) - max(1, round(share * len(rows)))
     else:
         held = problem.stratifier.hold_out(rows, share, random) if draw else problem.draw.held
     return Split(rows[~held], rows[held])

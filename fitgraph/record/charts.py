@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..assessment.predictions import Predictions
-from ..core.arrays import Array, one_hot, spaced
 from ..diagnosis.curves import Curve, Map
 from ..diagnosis.pictures import Picture
 from ..diagnosis.verdict import Diagnosis
@@ -16,17 +14,16 @@ from ..search.nested import Searched
 from ..settings.definition import as_json
 from ..settings.naming import file_name
 from ..tables.target import Target
+from .model_charts import charts_of_the_model
 from .record import Chart
 from .selection import Selection
 
-_RESIDUALS_SHOWN = 2000  # more would be one blot
-_CALIBRATION_BINS = 10
 
-
-def charts_of(selection: Selection, leaderboard: list[dict[str, Any]]) -> dict[str, Chart]:
+def charts_of(selection: Selection, summary: dict[str, Any]) -> dict[str, Chart]:
     """By a name that is safe for a file, even where the file system ignores case."""
     charts: dict[str, Chart] = {}
-    for title, chart in (*_of_the_search(selection), *_of_the_choice(selection, leaderboard)):
+    of_the_selection = *_of_the_search(selection), *_of_the_choice(selection, summary["leaderboard"])
+    for title, chart in (*of_the_selection, *charts_of_the_model(selection, summary)):
         name = file_name(title)
         while name.casefold() in map(str.casefold, charts):
             name += "_"
@@ -48,19 +45,10 @@ def _of_the_search(selection: Selection) -> Iterator[tuple[str, Chart]]:
 
 
 def _of_the_choice(selection: Selection, leaderboard: list[dict[str, Any]]) -> Iterator[tuple[str, Chart]]:
-    diagnosis, scored, target = selection.diagnosis, selection.estimate.validated.scored, selection.plan.data.target
-    if diagnosis.curves:
-        yield "learning_curves", _learning(diagnosis)
+    if selection.diagnosis.curves:
+        yield "learning_curves", _learning(selection.diagnosis)
     if len(leaderboard) > 1:
         yield "leaderboard", Chart("leaderboard", pd.DataFrame(leaderboard))
-    if target.labels is None:
-        yield "residuals", _residuals(scored, target.name)
-    else:
-        yield "confusion_matrix", _confusion(scored, target.labels)
-        yield "calibration", _calibration(scored)
-    if len(diagnosis.importance) > 1:
-        table = pd.DataFrame(diagnosis.importance.items(), columns=["column", "added_loss"])
-        yield "importance", Chart("importance", table)
 
 
 def _curve(curve: Curve) -> Chart:
@@ -109,7 +97,7 @@ def _progress(searched: Searched) -> Chart:
         validator, least = outcome.search.validator, np.inf
         for trial in (trial for trial in outcome.search.trials if trial.is_scored):
             least = min(least, trial.loss)
-            family, best_so_far = trial.candidate.family.name, validator.scorer.loss(least)
+            family, best_so_far = trial.candidate.family.name, validator.scorer.score(least)
             rows.append((str(validator.study.name), trial.number, family, trial.score, best_so_far))
     return Chart("progress", pd.DataFrame(rows, columns=["study", "trial", "family", "validation", "best_so_far"]))
 
@@ -124,36 +112,3 @@ def _learning(diagnosis: Diagnosis) -> Chart:
         estimate, low, high = ahead.score.estimate, ahead.score.low, ahead.score.high
         rows.append({"family": "forecast", "rows": ahead.rows, "validation": estimate, "low": low, "high": high})
     return Chart("learning", pd.DataFrame(rows))
-
-
-def _residuals(scored: Predictions, target: str) -> Chart:
-    rows = spaced(len(scored.answers), _RESIDUALS_SHOWN)
-    predicted = scored.answers[rows]
-    table = pd.DataFrame({"prediction": predicted, "residual": scored.truth.y[rows] - predicted})
-    return Chart("residuals", table, {"target": target})
-
-
-def _confusion(scored: Predictions, labels: Array) -> Chart:
-    cells = scored.truth.y * len(labels) + scored.answers.astype(int)
-    rows = len(np.unique(np.concatenate([split.scored for split in scored.splits])))  # once each, however many repeats
-    weighted = np.bincount(cells, scored.truth.shares * rows, len(labels) ** 2)
-    counts = np.rint(weighted).astype(int).reshape(len(labels), -1)
-    table = pd.DataFrame(counts, columns=[f"predicted {label}" for label in labels])
-    table.insert(0, "actual", as_json(labels))
-    return Chart("confusion", table)
-
-
-def _calibration(scored: Predictions) -> Chart:
-    said, truth = scored.predictions.ravel(), scored.truth
-    happened = one_hot(truth.y, truth.classes).ravel() if truth.classes > 2 else truth.y
-    shares = truth.shares.repeat(len(said) // len(truth.y))
-    bins = np.minimum(said * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
-    is_filled = np.bincount(bins) > 0
-
-    def total(values: Array) -> Array:
-        return np.bincount(bins, values * shares)[is_filled]
-
-    weight, repeats = total(np.ones(1)), 1 + max(split.repeat for split in scored.splits)
-    effective_cases = weight**2 / total(shares) / repeats
-    columns = {"probability": total(said) / weight, "observed": total(happened) / weight, "cases": effective_cases}
-    return Chart("calibration", pd.DataFrame(columns))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..scoring.metrics import METRICS, Metric
+from ..scoring.metrics import METRICS, Scale
 from ..tables.spreadsheet import read_written_csv
 from .frames import TRIAL_COLUMNS
 from .record import Chart, Record, TrialRecord
@@ -32,7 +32,7 @@ def recover_record(folder: Path, summary: dict[str, Any], settings: dict[str, An
     )
 
 
-def _trials(path: Path, metric: Metric) -> list[TrialRecord]:
+def _trials(path: Path, metric: Scale) -> list[TrialRecord]:
     table = read_written_csv(path, text=["study", "family"])
     trials = []
     for (study, family, number), rows in table.groupby(list(TRIAL_COLUMNS[:3]), sort=False, dropna=False):

@@ -1,5 +1,6 @@
 """The trials and the predictions, as tables."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..families.spaces.axis import label_of
 from ..search.family_search import FamilySearch
 from ..search.nested import Searched
 from ..search.trial import Trial
-from .record import TrialRecord
+from .record import Record, TrialRecord
 from .selection import Selection
 
 TRIAL_COLUMNS = ("study", "family", "trial", "train", "validation", "error")  # the rest are parameters
@@ -76,7 +77,7 @@ def predictions_frame(selection: Selection) -> pd.DataFrame:
     def predicted(scored: Predictions, part: str) -> pd.DataFrame:
         sizes, labels = np.diff(scored.truth.edges), plan.data.target.labels
         columns = {
-            "index": np.concatenate([split.scored for split in scored.splits]),
+            "index": scored.rows,
             "part": part,
             "fold": np.repeat([split.fold if part != "test" else None for split in scored.splits], sizes),
             "repeat": np.repeat([split.repeat for split in scored.splits], sizes),
@@ -101,3 +102,32 @@ def predictions_frame(selection: Selection) -> pd.DataFrame:
     first = ["row", "id", "part", "fold", "repeat", "actual", "prediction"]
     frame = frame[[*first, *(name for name in frame.columns if name.startswith("probability_"))]]
     return frame.sort_values(["repeat", "row"], ignore_index=True)
+
+
+def sampling_frame(selection: Selection) -> pd.DataFrame:
+    """What a later comparison must know of the development rows, besides their predictions."""
+    scored = selection.estimate.validated.scored
+    columns = {
+        "row": selection.plan.data.positions[scored.rows],
+        "weight": scored.truth.weights,
+        "unit": scored.truth.units,
+    }
+    return pd.DataFrame({name: values for name, values in columns.items() if values is not None}).drop_duplicates(
+        "row", ignore_index=True
+    )
+
+
+def slices_frame(summary: Mapping[str, Any]) -> pd.DataFrame:
+    """A row for each slice. An interval is three columns, such as `error`, `error_low` and `error_high`."""
+    table = pd.json_normalize((summary["slices"] or {}).get("slices", []), sep="_")
+    table = table.dropna(axis=1, how="all").rename(columns=lambda name: name.removesuffix("_estimate"))
+    scores = [f"{score}{end}" for score in ("error", "bias", "flagged") for end in ("", "_low", "_high")]
+    optional = [name for name in (*scores[3:], "actual") if name in table]
+    return table.reindex(columns=["column", "label", "rows", *scores[:3], *optional, "stands_out"])
+
+
+def worst_rows_frame(record: Record) -> pd.DataFrame:
+    """With the prediction of the first repeat that scored each."""
+    worst = pd.DataFrame({"row": record.summary["worst_rows"] or []}, dtype=int)
+    scored = record.predictions[record.predictions["row"].isin(worst["row"])].dropna(subset="prediction")
+    return worst.merge(scored.drop_duplicates("row")).drop(columns=["part", "fold", "repeat"]).dropna(axis=1, how="all")

@@ -21,6 +21,8 @@ def methods_paragraph(selection: Selection) -> str:
     splits += (
         ", except where the table's own columns gave them" if settings.split_column or settings.fold_column else ""
     )
+    if settings.cv is not None:
+        splits = f"those of {settings.stored()['cv']} for the outer folds"
     scheme = {"kfold": "cross-validation", "holdout": "holdout", "shuffle": "random splits", "loo": "leave-one-out"}
     inner = "holdout" if len(plan.final.splits) == 1 else scheme[settings.validation]
     ranges = "; ".join(_ranges(search.space) for search in final.search.families.values())
@@ -40,12 +42,12 @@ def methods_paragraph(selection: Selection) -> str:
         bool(plan.outer)
         and f"The whole selection was repeated within each of {len(plan.outer)} outer folds, "
         "whose pooled predictions give the nested estimate.",
-        bool(len(plan.test))
-        and "The chosen model was refitted on the development rows and scored once on the test rows.",
+        plan.scores_test and "The chosen model was refitted on the development rows and scored once on the test rows.",
         plan.refits_all and "It was then refitted on every row.",
         f"The 95% intervals are skew-corrected t intervals (Jeffreys intervals for scores between 0 and 1) on the "
         f"influence of {units}; the nested one is extended on its better side by the measured gain "
         "from one more fold of rows.",
+        plan.problem.scorer.is_own and f"For {title}, the standard error comes from resampling {units}.",
         bool(plan.problem.timeline) and "Both are widened for how the error changed from fold to fold.",
         "Software: " + ", ".join(f"{name} {version}" for name, version in versions().items()) + ".",
     ]

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ..core.findings import Finding, gravest_first
-from ..scoring.metrics import METRICS, Metric
+from ..scoring.metrics import Scale
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,12 @@ class Record:
     charts: dict[str, Chart]  # by figure name
     methods: str
     held_out: HeldOut | None
+    # For each development `row`, its `weight` and its `unit`, where there are any. An earlier release kept neither.
+    sampling: pd.DataFrame | None = None
 
     @property
-    def metric(self) -> Metric:
-        return METRICS[self.summary["metric"]]
+    def metric(self) -> Scale:
+        return Scale(**self.summary["metric_scale"])
 
     @property
     def findings(self) -> list[Finding]:
@@ -82,6 +84,10 @@ class Record:
         findings = [asdict(finding) for finding in gravest_first(own + wear)]
         changes = {"run_id": run_id, "test": test, "findings": findings, "champion": None}
         return replace(self, summary=self.summary | changes)
+
+    def with_champion_check(self, evaluation: dict[str, Any] | None) -> Record:
+        """How the champion did on the rows that are new to it."""
+        return replace(self, summary=self.summary | {"champion_check": evaluation})
 
     def with_champion(self, decision: dict[str, Any]) -> Record:
         return replace(self, summary=self.summary | {"champion": decision})

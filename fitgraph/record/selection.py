@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..assessment.estimate import Assessment, Estimate
+from ..assessment.review import Review
 from ..diagnosis.verdict import Diagnosis
 from ..planning.plan import Plan
 from ..search.nested import Searched
@@ -18,4 +19,5 @@ class Selection:
     estimate: Estimate
     models: Models
     test: Assessment | None
+    review: Review
     diagnosis: Diagnosis

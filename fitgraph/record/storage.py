@@ -19,6 +19,7 @@ from .summary import upgraded
 
 FORMAT = 1
 EXACT = "fitgraph-record"  # a folder for what the CSV files round, guard or leave out
+_SAMPLING = "sampling.parquet"
 
 
 def write_record(record: Record, folder: Path) -> None:
@@ -32,11 +33,14 @@ def write_record(record: Record, folder: Path) -> None:
         "trials": [vars(trial) for trial in record.trials],
         "charts": {name: vars(chart) | {"table": _as_lists(chart.table)} for name, chart in record.charts.items()},
         "methods": record.methods,
+        "has_sampling": record.sampling is not None,
         "held_out": record.held_out and asdict(record.held_out),
     }
     (folder / EXACT).mkdir()
     (folder / EXACT / "record.json").write_text(json.dumps(rest), encoding="utf-8")
     record.predictions.to_parquet(folder / EXACT / "predictions.parquet", compression="zstd")
+    if record.sampling is not None:
+        record.sampling.to_parquet(folder / EXACT / _SAMPLING, compression="zstd")
 
 
 def write_summary(record: Record, folder: Path) -> Path:
@@ -73,6 +77,7 @@ def _read(folder: Path) -> Record:
         charts={name: Chart(**chart | {"table": _as_table(chart["table"])}) for name, chart in rest["charts"].items()},
         methods=rest["methods"],
         held_out=rest["held_out"] and HeldOut(**rest["held_out"]),
+        sampling=pd.read_parquet(folder / EXACT / _SAMPLING) if rest.get("has_sampling") else None,
     )
 
 

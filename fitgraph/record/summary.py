@@ -12,17 +12,22 @@ import pandas as pd
 
 from ..assessment.baseline import BEST_CONSTANT, LAST_VALUE
 from ..assessment.estimate import Assessment
+from ..assessment.review import REPORTED_LEVEL, Decisions
+from ..assessment.slices import slice_scorer
 from ..core.errors import listing
 from ..core.findings import gravest_first
 from ..core.formats import refuse_newer
 from ..diagnosis.verdict import Diagnosis
+from ..model.decision import EVEN_ODDS, RULE_PARTS
 from ..model.estimator import Model
+from ..scoring.metrics import METRICS
 from ..search.choice import Choice
 from ..settings.definition import as_json
 from ..tables.spreadsheet import guard_findings
 from .selection import Selection
 
 FORMAT = 2
+_LATER_KEYS = ("model_holds", "metric_scale", "decisions", "ranges", "slices", "worst_rows", "champion_check")
 
 
 @cache
@@ -35,7 +40,7 @@ def summary_of(selection: Selection) -> dict[str, Any]:
     plan, searched, estimate, test = selection.plan, selection.searched, selection.estimate, selection.test
     scorer, labels, final = plan.problem.scorer, plan.data.target.labels, searched.final
     nested = estimate.validated if estimate.is_nested else None
-    parts = {"nested": nested, "test": test}
+    parts, review, suited = {"nested": nested, "test": test}, selection.review, scorer.suited(plan.data.y)
 
     def score(part: Assessment | None, metric: str) -> dict[str, float] | None:
         return asdict(part.intervals[metric]) if part and metric in part.intervals else None
@@ -55,6 +60,7 @@ def summary_of(selection: Selection) -> dict[str, Any]:
         "classes": None if labels is None else sorted(labels.tolist()),
         "positive": labels.tolist()[1] if labels is not None and len(labels) == 2 else None,
         "metric": scorer.name,
+        "metric_scale": scorer.metric.scale,
         "run_id": None,
         "rows": {"development": len(plan.development), "test": len(plan.test)},
         "question": _question(selection),
@@ -72,7 +78,11 @@ def summary_of(selection: Selection) -> dict[str, Any]:
         "constant": baseline(BEST_CONSTANT),
         "last_value": baseline(LAST_VALUE),
         "beats_baseline": estimate.has_signal,
-        "metrics": {other.name: {n: score(part, other.name) for n, part in parts.items()} for other in scorer.suited()},
+        "metrics": {other.name: {n: score(part, other.name) for n, part in parts.items()} for other in suited},
+        "decisions": _decisions(selection),
+        "ranges": review.coverage and {"level": REPORTED_LEVEL, **asdict(review.coverage)},
+        "slices": _slices(selection),
+        "worst_rows": plan.data.positions[review.worst_rows],
         "leaderboard": [
             {
                 "family": standing.family,
@@ -94,6 +104,7 @@ def summary_of(selection: Selection) -> dict[str, Any]:
         "inputs": plan.input_scales,
         "model_holds": _held_by(selection.models.shipped),
         "champion": None,
+        "champion_check": None,
         "fingerprint": plan.data.fingerprint,
         "versions": versions(),
     }
@@ -104,7 +115,8 @@ def summary_of(selection: Selection) -> dict[str, Any]:
 def upgraded(record: Mapping[str, Any]) -> Mapping[str, Any]:
     """A stored record in today's format. What format 1 did not hold is None."""
     refuse_newer(record["format"], FORMAT, "The result")
-    record = {**record, "model_holds": record.get("model_holds")}
+    record = {**record, **{key: None for key in _LATER_KEYS if key not in record}}
+    record["metric_scale"] = record["metric_scale"] or METRICS[record["metric"]].scale
     if record["format"] == FORMAT:
         return record
     # Format 1 kept a leak among the inputs.
@@ -117,6 +129,29 @@ def upgraded(record: Mapping[str, Any]) -> Mapping[str, Any]:
         "constant": record["baseline"],
         "leaderboard": [standing | {"trials": None} for standing in record["leaderboard"]],
         "findings": findings,
+    }
+
+
+def _decisions(selection: Selection) -> dict[str, Any] | None:
+    """For two classes."""
+    if selection.plan.data.classes != 2:
+        return None
+    estimate, threshold = selection.estimate, selection.searched.final.choice.decision.threshold
+    parts = {"nested": estimate.validated if estimate.is_nested else None, "test": selection.test}
+    return {
+        "threshold": EVEN_ODDS if threshold is None else threshold,
+        "top": selection.plan.settings.top,
+        **{name: part and asdict(Decisions.of(part)) for name, part in parts.items()},
+    }
+
+
+def _slices(selection: Selection) -> dict[str, Any]:
+    scorer = slice_scorer(selection.plan.problem.scorer)
+    return {
+        "metric": scorer.name,
+        "overall": selection.estimate.validated.scored.score(scorer),
+        "named": bool(selection.plan.data.slices),
+        "slices": list(map(asdict, selection.review.slices)),
     }
 
 
@@ -133,20 +168,23 @@ def _held_by(model: Model) -> dict[str, Any]:
 def _choice(choice: Choice) -> dict[str, Any]:
     members = [{"family": pick.family, "params": pick.params, "share": pick.share} for pick in choice.picks]
     described = {"params": members[0]["params"]} if len(members) == 1 else {"params": {}, "members": members}
-    rule = {name: value for name in ("threshold", "shift") if (value := getattr(choice.decision, name)) is not None}
+    rule = {name: value for name in RULE_PARTS if (value := getattr(choice.decision, name)) is not None}
     return {"family": choice.family, **described, **rule}
 
 
 def _diagnosis(diagnosis: Diagnosis) -> dict[str, Any] | None:
     if diagnosis.verdict is None:
         return None
+    drivers = diagnosis.drivers
     return {
         "verdict": diagnosis.verdict,
         "evidence": diagnosis.evidence,
         "advice": [asdict(advice) for advice in diagnosis.advice],
         "will_not_help": [{"code": advice.code, "message": advice.message} for advice in diagnosis.will_not_help],
         "forecast": diagnosis.forecast and {"rows": diagnosis.forecast.rows, **asdict(diagnosis.forecast.score)},
-        "importance": diagnosis.importance,
+        "importance": {name: gain.size for name, gain in drivers.importance.items()},
+        "importance_margin": {name: gain.margin for name, gain in drivers.importance.items()},
+        "coefficients": drivers.coefficients.to_dict("records"),
     }
 
 

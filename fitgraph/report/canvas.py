@@ -92,6 +92,6 @@ def legend_below(axes: Any, *entries: Any, columns: int = 3) -> None:
     axes.legend(*entries, loc="upper center", bbox_to_anchor=(0.48, -0.17), ncols=columns, columnspacing=1.4)
 
 
-def plain_ticks(axis: Any) -> None:
-    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
+def plain_ticks(axis: Any, most: int = 6) -> None:
+    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: number(float(value), 5)))

@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 from ..core.arrays import Array
-from ..scoring.metrics import Metric
+from ..scoring.metrics import Scale
 from .canvas import BLUE, DPI, GREY, ORANGE, PALETTE, heading, literal, plain_ticks
 
 Labels = list[Any] | None
 
 
-def draw_image(figure: Figure, table: pd.DataFrame, metric: Metric, png: str, svg: str) -> None:
+def draw_image(figure: Figure, table: pd.DataFrame, metric: Scale, png: str, svg: str) -> None:
     pixels = imread(BytesIO(b64decode(png)))
     figure.set_size_inches(pixels.shape[1] / DPI, pixels.shape[0] / DPI)
     axes = figure.add_axes((0, 0, 1, 1))
@@ -28,7 +28,7 @@ def draw_image(figure: Figure, table: pd.DataFrame, metric: Metric, png: str, sv
 def draw_picture(
     figure: Figure,
     table: pd.DataFrame,
-    metric: Metric,
+    metric: Scale,
     title: str,
     panels: list[str],
     rows: int,

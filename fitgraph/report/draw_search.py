@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ..core.arrays import spaced
 from ..core.words import number, settings_text
-from ..scoring.metrics import Metric
+from ..scoring.metrics import Scale
 from .canvas import BLUE, GREY, ORANGE, PALETTE, RED, legend_below, literal, panel, plain_ticks
 
 _MOST_TICKS = 8
@@ -49,7 +49,7 @@ def _mark(axes: Any, lowest: tuple[Any, Any], chosen: tuple[Any, Any], labels: t
 def draw_curve(
     figure: Figure,
     table: pd.DataFrame,
-    metric: Metric,
+    metric: Scale,
     family: str,
     setting: str,
     simpler: str | None,
@@ -110,7 +110,7 @@ def _positions(values: np.ndarray, log: bool) -> np.ndarray:
     return np.where(values > 0, logs, logs - max(1, np.ptp(logs) / 7))  # 0 stands a step to the left
 
 
-def _clip_explosions(axes: Any, table: pd.DataFrame, metric: Metric) -> None:
+def _clip_explosions(axes: Any, table: pd.DataFrame, metric: Scale) -> None:
     """An exploding polynomial may leave the frame, rather than flatten everything else."""
     losses = metric.loss(table.filter(regex="^(train|validation)").to_numpy())
     ceiling = max(1.3 * np.nanmax(metric.loss(table["train"])), 3 * np.nanmin(metric.loss(table["validation"])))
@@ -122,7 +122,7 @@ def _clip_explosions(axes: Any, table: pd.DataFrame, metric: Metric) -> None:
 def draw_map(
     figure: Figure,
     table: pd.DataFrame,
-    metric: Metric,
+    metric: Scale,
     family: str,
     setting: str,
     chosen: dict[str, Any],
@@ -153,7 +153,7 @@ def draw_map(
     plain_ticks(bar.ax.yaxis)
 
 
-def draw_progress(figure: Figure, table: pd.DataFrame, metric: Metric) -> None:
+def draw_progress(figure: Figure, table: pd.DataFrame, metric: Scale) -> None:
     note = "Dots are the final study's trials, each at the best point of its path. Lines are each study's best so far."
     axes = panel(figure, "The search's progress", note, "trial", f"validation {metric.title}")
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))

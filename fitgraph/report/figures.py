@@ -7,7 +7,7 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from ..record.record import Chart, Record
-from . import draw_pictures, draw_review, draw_search
+from . import draw_drivers, draw_errors, draw_pictures, draw_review, draw_search
 from .canvas import paint, render
 
 # Each takes the figure, the chart's table and the metric, and then the chart's details as keywords.
@@ -19,10 +19,14 @@ _DRAWERS: dict[str, Callable[..., None]] = {
     "image": draw_pictures.draw_image,
     "learning": draw_review.draw_learning,
     "leaderboard": draw_review.draw_leaderboard,
-    "residuals": draw_review.draw_residuals,
-    "confusion": draw_review.draw_confusion,
-    "calibration": draw_review.draw_calibration,
-    "importance": draw_review.draw_importance,
+    "residuals": draw_errors.draw_residuals,
+    "confusion": draw_errors.draw_confusion,
+    "calibration": draw_errors.draw_calibration,
+    "cut_offs": draw_errors.draw_cut_offs,
+    "forecast": draw_errors.draw_forecast,
+    "slices": draw_errors.draw_slices,
+    "importance": draw_drivers.draw_importance,
+    "dependence": draw_drivers.draw_dependence,
 }
 
 

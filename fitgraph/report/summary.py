@@ -7,9 +7,11 @@ from typing import Any
 from ..assessment.baseline import LAST_VALUE
 from ..core.errors import listing
 from ..core.findings import is_grave
-from ..core.words import AVERAGE, VERDICTS, duration, number, printable, settings_text
+from ..core.words import AVERAGE, VERDICTS, duration, interval_text, number, printable, settings_text
+from ..model.decision import RULE_PARTS
 from ..record.summary import upgraded
-from ..scoring.metrics import METRICS
+from ..scoring.metrics import Scale
+from .in_use import champion_check_text, lines_on_use
 
 Entry = Mapping[str, Any]  # what result.json holds, or a part of it
 
@@ -31,7 +33,7 @@ def summary_lines(summary: Entry) -> list[tuple[str, str]]:
     lines.append(("Choice", choice_text(summary["selected"])))
     if summary["selected"]["family"] == AVERAGE:
         lines.append(("Best single", choice_text(summary["best_single"])))
-    lines += _score_lines(summary)
+    lines += [*_score_lines(summary), *lines_on_use(summary)]
     if kept := summary["columns_kept"]:
         agreed = [name for name, folds in kept.items() if folds == len(summary["outer_choices"])]
         lines.append(
@@ -45,6 +47,9 @@ def summary_lines(summary: Entry) -> list[tuple[str, str]]:
         lines += [("Won't help", advice["message"]) for advice in diagnosis["will_not_help"][:2]]
     if held := _held_text(summary["model_holds"]):
         lines.append(("Model holds", held))
+    if check := summary["champion_check"]:
+        moved = f" These columns have moved: {listing(check['moved'])}." if check["moved"] else ""
+        lines.append(("Warning" if check["as_promised"] is False else "Checked", champion_check_text(check) + moved))
     if summary["champion"]:
         lines.append(("Champion", summary["champion"]["reason"]))
     return lines + [line for line in findings if line[0] == "Note"]
@@ -75,15 +80,11 @@ def choice_text(choice: Entry) -> str:
         text = f"an average of {len(choice['members'])} models ({parts})"
     else:
         text = choice["family"] + (f" ({settings_text(choice['params'])})" if choice["params"] else "")
-    return text + "".join(f"; {name} {number(choice[name])}" for name in ("threshold", "shift") if name in choice)
-
-
-def interval_text(score: Entry | None) -> str:
-    return f"{number(score['estimate'])} ({number(score['low'])} to {number(score['high'])})" if score else "n/a"
+    return text + "".join(f"; {name} {number(choice[name])}" for name in RULE_PARTS if name in choice)
 
 
 def _score_lines(summary: Entry) -> list[tuple[str, str]]:
-    metric, rows = METRICS[summary["metric"]], summary["rows"]
+    metric, rows = Scale(**summary["metric_scale"]), summary["rows"]
     direction = "higher" if metric.higher_is_better else "lower"
     lines = [
         ("Metric", f"{metric.title}, {direction} is better, on {summary['question']}; 95% intervals"),
@@ -98,6 +99,8 @@ def _score_lines(summary: Entry) -> list[tuple[str, str]]:
         looks = f", look {test['looks']} at them" if test["looks"] > 1 else ""
         refit = "; it belongs to the model before the refit on every row" if summary["refit"] == "all" else ""
         lines.append(("Test", f"{interval_text(test)} on {rows['test']:,} held-out rows{looks}{refit}"))
+    elif rows["test"]:
+        lines.append(("Test", f"{rows['test']:,} rows stay reserved, and were not scored"))
     baselines = [("Baseline", "baseline", summary["baseline_is"])]
     if summary["horizon"] and not summary["beats_baseline"]:
         nested, naive = summary["nested"], summary["baseline"]["nested"]
@@ -117,7 +120,7 @@ def _standing_of_the_estimate(summary: Entry) -> str:
         return "which may be false (see the warning)"
     nested, test = summary["nested"], summary["test"]
     if test:
-        sign = -1 if METRICS[summary["metric"]].higher_is_better else 1
+        sign = -1 if summary["metric_scale"]["higher_is_better"] else 1
         # The latest rows are what the next ones will be like. Random ones must differ by more than their own interval.
         scores = [test["estimate"]] if summary["time"] else [test["low"], test["high"]]
         if min(sign * score for score in scores) > max(sign * nested["low"], sign * nested["high"]):
@@ -149,7 +152,7 @@ def escape_markdown(text: str) -> str:
 def summary_markdown(summary: Entry) -> str:
     # MLflow folds a description after about three lines. The nested line itself points to any warning.
     first = {"Nested": 0, "Verdict": 1, "Warning": 2}
-    return _markdown(sorted(summary_lines(summary), key=lambda line: first.get(line[0], len(first))))
+    return lines_markdown(sorted(summary_lines(summary), key=lambda line: first.get(line[0], len(first))))
 
 
 def model_markdown(summary: Entry) -> str:
@@ -157,8 +160,8 @@ def model_markdown(summary: Entry) -> str:
     lines = [line for line in _score_lines(summary) if line[0] in ("Metric", "Nested", "Test")]
     lines.append(("Model", choice_text(summary["selected"])))
     lines += [(f"{one['share']:.0%}", choice_text(one)) for one in summary["selected"].get("members", [])]
-    return _markdown(lines)[:_DESCRIPTION_LENGTH]
+    return lines_markdown(lines)[:_DESCRIPTION_LENGTH]
 
 
-def _markdown(lines: list[tuple[str, str]]) -> str:
+def lines_markdown(lines: list[tuple[str, str]]) -> str:
     return "  \n".join(f"**{label}:** {escape_markdown(text)}" for label, text in lines)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betaincinv, stdtr, stdtrit
 
 from ..core.arrays import Array
-from .metrics import Measured, Truth
+from .measured import Measured, Truth, averaged
 from .scorer import Scorer
 
 _TIE = 0.25  # the largest difference, as a share of the loss
@@ -22,17 +22,22 @@ class Interval:
     high: float
 
 
-def by_unit(influence: Array, truth: Truth) -> Array:
-    if truth.units is None:
+def _terms(measured: Measured, truth: Truth) -> Array:
+    """Independent parts of a score's sampling error: one for each unit, or for each resample."""
+    influence = measured.influence()
+    if truth.units is None or measured.is_resampled:
         return influence
     rows = influence.reshape(-1, influence.shape[-1])
     return np.array([np.bincount(truth.units, row) for row in rows]).reshape(*influence.shape[:-1], -1)
 
 
-def standard_error(influence: Array, truth: Truth) -> Array:
-    terms = by_unit(influence, truth)
-    count = terms.shape[-1]
+def _error_of(terms: Array, truth: Truth) -> Array:
+    count = truth.unit_count
     return np.asarray(np.sqrt(np.einsum("...i,...i", terms, terms) * count / max(1, count - 1)))
+
+
+def standard_error(measured: Measured, truth: Truth) -> Array:
+    return _error_of(_terms(measured, truth), truth)
 
 
 @dataclass(frozen=True)
@@ -49,17 +54,19 @@ class Spread:
 
     @classmethod
     def of(cls, scorer: Scorer, measured: Measured, truth: Truth) -> Spread:
-        influence = measured.influence() * (-1 if scorer.metric.higher_is_better else 1)
-        terms, error = by_unit(influence, truth), float(standard_error(influence, truth))
+        terms = _terms(measured, truth) * (-1 if scorer.metric.higher_is_better else 1)
+        error, units = float(_error_of(terms, truth)), truth.unit_count
         skew = float(((terms / error) ** 3).sum()) if error else 0.0
+        if measured.is_resampled:  # each term is a whole deviation, over the root of their number
+            skew *= len(terms) ** 0.5
         if not scorer.metric.ranks:
-            return cls(error, skew, len(terms))
+            return cls(error, skew, units if measured.cases is None else max(1, min(units, measured.cases)))
         # A ranking rests on the rarer class, whose few cases may agree by luck.
         cases = _rarest_cases(truth)
         score = (float(measured.value) * cases + 1) / (cases + 2)  # Laplace's rule keeps it short of perfect
         # For a random order this is 1 / (12 cases), the variance of the mean of uniform ranks.
         least_variance = score * (1 - score) / (3 * cases)
-        return cls(max(error, least_variance**0.5), skew, min(len(terms), cases))
+        return cls(max(error, least_variance**0.5), skew, min(units, cases))
 
     def steadied(self, other: Spread) -> Spread:
         """Moved part of the way up to a larger sample's spread: a small one often lacks the rare large losses."""
@@ -78,9 +85,8 @@ def _rarest_cases(truth: Truth) -> int:
 
 def interval(scorer: Scorer, value: float, spread: Spread) -> Interval:
     """A t interval, corrected for skew, and widened for whatever else `spread` allows for."""
-    loss, t = float(scorer.loss(value)), _t_quantile(spread.units)
-    is_proportion = scorer.metric.higher_is_better and scorer.name != "r2"
-    if is_proportion:
+    loss, t = float(scorer.loss(value)), t_quantile(spread.units)
+    if scorer.metric.is_share:
         low, high = _as_proportion(loss, spread.error * t / _Z, spread.units)
     else:
         low, high = _skewed(loss, spread, t)
@@ -88,12 +94,12 @@ def interval(scorer: Scorer, value: float, spread: Spread) -> Interval:
         high = max(high, scorer.least_mistake * min(1, -np.log(_TAIL) / max(1, spread.units)))
     if loss > 0 and (spread.wander or spread.growth):
         low, high = _over_time(loss, low, high, spread)
-        high = min(high, 1.0) if is_proportion else high
+        high = min(high, 1.0) if scorer.metric.is_share else high
     low = max(0.0, low - spread.better)
-    return Interval(value, *sorted(float(scorer.loss(end)) for end in (low, high)))
+    return Interval(value, *sorted(float(scorer.score(end)) for end in (low, high)))
 
 
-def _t_quantile(units: int) -> float:
+def t_quantile(units: int) -> float:
     return float(stdtrit(max(1, units - 1), 1 - _TAIL))
 
 
@@ -133,9 +139,9 @@ class Gain:
 
     @classmethod
     def of(cls, scorer: Scorer, model: Measured, over: Measured, truth: Truth) -> Gain:
-        difference = model.influence() - over.influence()
+        difference = _terms(model, truth) - _terms(over, truth)
         size = float(scorer.loss(over.value) - scorer.loss(model.value))
-        return cls(size, float(standard_error(difference, truth)), len(by_unit(difference, truth)))
+        return cls(size, float(_error_of(difference, truth)), truth.unit_count)
 
     @property
     def p_value(self) -> float:
@@ -154,4 +160,21 @@ class Gain:
     @property
     def margin(self) -> float:
         """Half the width of its 95% interval."""
-        return self.error * _t_quantile(self.units)
+        return self.error * t_quantile(self.units)
+
+
+def score_with_interval(scorer: Scorer, measured: Measured, truth: Truth) -> Interval:
+    """With its sampling error alone."""
+    return interval(scorer, float(measured.value), Spread.of(scorer, measured, truth))
+
+
+def mean_with_interval(values: Array, truth: Truth) -> Interval:
+    measured = averaged(values, truth)
+    value, margin = float(measured.value), float(standard_error(measured, truth)) * t_quantile(truth.unit_count)
+    return Interval(value, value - margin, value + margin)
+
+
+def share_with_interval(is_counted: Array, truth: Truth) -> Interval:
+    measured = averaged(is_counted.astype(float), truth)
+    error = float(standard_error(measured, truth)) * t_quantile(truth.unit_count) / _Z
+    return Interval(float(measured.value), *_as_proportion(float(measured.value), error, truth.unit_count))

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from .intervals import Spread
-from .metrics import Truth
+from .measured import Truth
 from .scorer import Scorer
 
 _SQUARED = ("rmse", "mse", "r2")

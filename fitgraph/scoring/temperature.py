@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core.arrays import Array, softmax
 from ..model.decision import log_shares
-from .metrics import Truth
+from .measured import Truth
 
 _LEAST, _MOST = 0.02, 20.0  # beyond these a model has no signal, or makes no mistake
 _STEPS, _SETTLED = 30, 1e-3  # of Newton's method, which usually settles to this share within five

@@ -1,7 +1,7 @@
 """How one study shares its budget among the families, going by its own rows and scores alone."""
 
 from bisect import insort
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, sqrt
 
 from ..families.spaces.space import Candidate, Space
@@ -65,6 +65,8 @@ class StudySearch:
         self.trials: list[Trial] = []
         self._places: dict[str, int] = {}  # of each candidate among this study's proposals
         shape = measure_shape(plan.data, validator.study.rows, budget.rows)
+        if validator.scorer.metric.needs_target and shape.log_spread:  # it counts errors in proportion
+            shape = replace(shape, suits_log=True)
         for request in plan.problem.requests:
             space = Space(request, shape, plan.settings.seed)
             if request.named or self._affords(space):

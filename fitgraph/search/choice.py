@@ -13,7 +13,7 @@ from ..families.registry import FAMILIES
 from ..families.spaces.requests import Request
 from ..model.decision import Decision, combine
 from ..scoring.intervals import standard_error
-from ..scoring.metrics import Measured
+from ..scoring.measured import Measured
 from .trial import Trial, Validator
 
 _LAGGING = 1.03
@@ -83,7 +83,7 @@ def choose(validator: Validator, trials: list[Trial], rule: str) -> Choice:
     best = best_trial(trials)
     if rule == "best":
         return Choice.single(best, best.best)
-    limit = best.loss + standard_error(measure_best(validator, best).influence(), validator.truth)
+    limit = best.loss + standard_error(measure_best(validator, best), validator.truth)
     within = ((t, int(point)) for t in trials for point in np.flatnonzero(validator.scorer.loss(t.validation) <= limit))
     return Choice.single(*min(within, key=lambda pair: _complexity(*pair)))
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..model.decision import Decision, calibrate
+from ..scoring.class_metrics import log_loss_of
 from ..scoring.intervals import Gain
-from ..scoring.metrics import log_loss_of
 from ..scoring.scorer import Scorer
 from ..scoring.temperature import inverse_temperature
 from .choice import Choice, Pick, best_trial, merit

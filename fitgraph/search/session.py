@@ -112,7 +112,7 @@ def workspace_of(plan: Plan) -> Workspace:
     function = imported(settings.augment.function) if settings.augment else None
     return Workspace(
         data.schema, data.inputs, data.y, data.weights, data.target.labels, settings.seed,
-        plan.problem.scorer.quantile, function,
+        plan.problem.scorer.quantile, function, plan.problem.scorer.name == "poisson",
     )  # fmt: skip
 
 

@@ -13,7 +13,7 @@ from ..fitting.schedule import Part
 from ..model.decision import Decision, calibrate
 from ..planning.problem import Problem, truth_of
 from ..scoring.intervals import standard_error
-from ..scoring.metrics import Truth
+from ..scoring.measured import Truth
 from ..scoring.scorer import Scorer
 from ..scoring.temperature import inverse_temperature
 from ..splits.schemes import Study
@@ -94,7 +94,9 @@ class Validator:
         predictions, last_progress = self.pooled(fitted, slice(read)), 0
         if candidate.log_link:
             predictions = calibrate(predictions, self.scorer.smearing(predictions, self.truth), 0)
-        for scorer in {self.scorer.name: self.scorer, self.scorer.smooth.name: self.scorer.smooth}.values():
+        # The user's own metric is too slow to be measured again at every step.
+        scorers = {one.name: one for one in (self.scorer, self.scorer.smooth) if not one.is_own}
+        for scorer in scorers.values():
             losses = scorer.loss(scorer.measure(predictions, scorer.tune(predictions, self.truth), self.truth).value)
             better = np.flatnonzero(losses[1:] < np.fmin.accumulate(losses)[:-1] * _PROGRESS)
             last_progress = max(last_progress, int(better[-1]) + 1 if len(better) else 0)
@@ -117,14 +119,15 @@ class Validator:
         measured = scorer.measure(predictions, decision, self.truth)
         validation = np.where(finite & np.isfinite(measured.value), measured.value, np.nan)
         if np.isnan(validation).all():
-            cause = "no fold has both classes" if finite.any() and classes else "its predictions are not finite"
+            undefined = "no fold has both classes" if scorer.metric.ranks else "it is undefined for these predictions"
+            cause = undefined if finite.any() else "its predictions are not finite"
             return Trial(candidate, error=f"{scorer.name} is NaN: {cause}")
         best = int(np.nanargmin(scorer.loss(validation)))
         return Trial(
             candidate,
             validation=validation,
             train=scorer.measure(trained, decision, self._training_truth).value,
-            spread=None if self.study.outer else standard_error(measured.influence(), self.truth),
+            spread=None if self.study.outer else standard_error(measured, self.truth),
             decision=decision,
             calibration=calibration,
             best=best,

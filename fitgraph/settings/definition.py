@@ -20,14 +20,12 @@ from pydantic import (
 from ..core import limits
 from ..core.errors import InputError, suggestion
 from .described import with_settings_in_docstring
+from .metric_names import BUILT_IN, checked_metric
 from .passwords import without_secrets, without_urls
+from .spaces import plain_distribution, plain_space, read_exponents
 
 Kind = Literal["number", "category", "boolean", "date", "identifier", "text"]
 Task = Literal["regression", "binary", "multiclass"]
-MetricName = Literal[
-    "rmse", "mse", "mae", "r2", "log_loss", "brier", "accuracy", "balanced_accuracy", "f1",
-    "roc_auc", "average_precision", "cost",
-]  # fmt: skip
 
 OF_THE_SOURCE = ("query", "sheet", "header", "encoding", "decimal", "date_order")  # settings for reading the data
 OF_THE_WORK = ("jobs", "dask", "schedule", "label")  # settings that change no result
@@ -40,30 +38,6 @@ def _one_or_many(value: Any) -> Any:
 def _false_as_typed(value: Any) -> Any:
     """A flag's value is text."""
     return False if isinstance(value, str) and value.lower() == "false" else value
-
-
-def _read_exponents(value: Any) -> Any:
-    """YAML 1.1, in which prefect.yaml is read, leaves 1e-4 as text."""
-    if type(value) is dict:
-        return {name: _read_exponents(item) for name, item in value.items()}
-    if type(value) is list:
-        return [_read_exponents(item) for item in value]
-    return float(value) if isinstance(value, str) and re.fullmatch(r"[+-]?\d*\.?\d+[eE][+-]?\d+", value) else value
-
-
-def _plain_distribution(value: Any) -> Any:
-    """One of Optuna's distributions as a list or a range, which a file can hold."""
-    if type(value).__module__ != "optuna.distributions":
-        return value
-    if hasattr(value, "choices"):
-        return list(value.choices)
-    return {"low": value.low, "high": value.high, "log": value.log, "step": value.step or 0}
-
-
-def _plain_space(space: Any) -> Any:
-    if not isinstance(space, Mapping):
-        return {} if space is None else space
-    return {name: _plain_distribution(value) for name, value in space.items()}
 
 
 def _name_as_text(value: Any) -> Any:
@@ -82,7 +56,7 @@ class _Strict(BaseModel):
 
 
 class Augment(_Strict):
-    noise: Annotated[Any, BeforeValidator(_plain_distribution)] = None
+    noise: Annotated[Any, BeforeValidator(plain_distribution)] = None
     function: Any = None
 
 
@@ -136,7 +110,12 @@ class Settings(_Strict):
     kinds: dict[Name, Kind] = _setting({}, "Column to kind, overriding what is inferred.")
     task: Task | None = _setting(None, "Inferred from the target, and reported.")
     positive: Any = _setting(None, "The class that binary metrics and costs refer to (1, true or yes, else the rarer).")
-    metric: MetricName | None = _setting(None, "What selects the model (rmse or log_loss).")
+    metric: Annotated[Any, BeforeValidator(checked_metric)] = _setting(
+        None,
+        "What selects the model: a name, a scikit-learn scorer, a function or its import path (rmse or log_loss).",
+    )
+    threshold: float | None = _setting(None, "The probability above which a row is flagged as positive.", gt=0, lt=1)
+    top: float | None = _setting(None, "The share of the rows to flag as positive, such as 0.1.", gt=0, lt=1)
     costs: dict[Any, Any] | None = _setting(
         None,
         "{over, under}, {false_positive, false_negative}, or actual to predicted to cost; implies metric cost.",
@@ -155,8 +134,10 @@ class Settings(_Strict):
         "auto", "Whether copies and near-copies of a row stay on one side."
     )
     test_size: float = _setting(0.2, "Share of rows held out; 0 for none.", ge=0, lt=1)
+    score_test: bool = _setting(True, "Whether to score the test rows; if not, they stay reserved and unworn.")
     split_column: Name | None = _setting(None, "Your own train, validation and test labels.")
     fold_column: Name | None = _setting(None, "Your own outer folds.")
+    cv: Any = _setting(None, "A scikit-learn splitter for the outer folds, or its import path.")
     validation: Literal["kfold", "holdout", "shuffle", "loo"] = _setting("kfold", "How candidates are scored.")
     folds: int = _setting(5, "Number of outer folds.", ge=2, le=100)
     repeats: int = _setting(
@@ -184,6 +165,7 @@ class Settings(_Strict):
         None, "Ship the tested model, or refit it on every row (development; all with time)."
     )
     diagnose: bool = _setting(True, "Learning curves, verdict and advice.")
+    slices: Columns = _setting([], "Columns by which to break the error down (the few where it differs most).")
 
     seed: int = _setting(0, "Seed of every random choice.", ge=0, lt=2**31)
     jobs: int | None = _setting(None, "Threads to use (all cores).", ge=1, le=limits.THREADS)
@@ -198,7 +180,7 @@ class Settings(_Strict):
     @field_validator("costs", "augment", mode="before")
     @classmethod
     def _exponents_as_numbers(cls, value: Any) -> Any:
-        return _read_exponents(value)
+        return read_exponents(value)
 
     @field_validator("jobs", mode="before")
     @classmethod
@@ -208,15 +190,24 @@ class Settings(_Strict):
     @field_validator("families", mode="before", json_schema_input_type=dict[str, Any] | list[Any] | str | None)
     @classmethod
     def _families_by_name(cls, value: Any) -> Any:
-        value = _read_exponents(_one_or_many(value))
+        value = read_exponents(_one_or_many(value))
         if isinstance(value, list | tuple):
             entries = [item if isinstance(item, Mapping) else {str(item): {}} for item in value]
             value = {name: space for entry in entries for name, space in entry.items()}
         if isinstance(value, Mapping):
             if not value:
                 raise ValueError("Name at least one family")
-            return {name: _plain_space(space) for name, space in value.items()}
+            return {name: plain_space(space) for name, space in value.items()}
         return value
+
+    @field_validator("cv")
+    @classmethod
+    def _no_count(cls, cv: Any) -> Any:
+        if isinstance(cv, int) or (isinstance(cv, str) and cv.isdecimal()):
+            raise ValueError("It takes a splitter; for a number of folds, set folds")
+        if not (cv is None or isinstance(cv, str) or callable(cv) or hasattr(cv, "split")):
+            raise ValueError("It takes a splitter; for folds that you have made, set fold_column")
+        return cv
 
     @field_validator("dask")
     @classmethod
@@ -242,6 +233,9 @@ class Settings(_Strict):
             "metric cost needs costs": self.metric == "cost" and not self.costs,
             "time allows only validation kfold or holdout, without repeats": self.time and self.redraws_folds,
             "time and fold_column both define the folds; drop one": self.time and self.fold_column,
+            "threshold and top both set the cut-off; drop one": self.threshold and self.top,
+            "cv defines the folds, so fold_column, folds and repeats would do nothing": self.cv is not None
+            and (self.fold_column or self.folds != Settings.model_fields["folds"].default or self.repeats > 1),
             "repeats needs validation kfold or shuffle": self.repeats > 1 and self.validation in ("holdout", "loo"),
             "fold_column fixes the folds, so repeats would do nothing": self.fold_column
             and self.repeats > 1
@@ -263,7 +257,7 @@ class Settings(_Strict):
     def _hide_secrets(self, data: str | None) -> str | None:
         return data and without_secrets(data)
 
-    @field_serializer("families", "augment", "positive", "costs", when_used="json")
+    @field_serializer("families", "augment", "positive", "costs", "metric", when_used="json")
     def _describe_objects(self, value: Any) -> Any:
         return as_json(value.model_dump(exclude_none=True) if isinstance(value, BaseModel) else value)
 
@@ -272,9 +266,21 @@ class Settings(_Strict):
         is_named = sampler is None or isinstance(sampler, str) or callable(sampler)
         return as_json(sampler if is_named else type(sampler))
 
+    @field_serializer("cv", when_used="json")
+    def _spell_the_splitter(self, cv: Any) -> Any:
+        """As the call that makes it, which `cv` takes too."""
+        if cv is None or isinstance(cv, str) or callable(cv):
+            return as_json(cv)
+        module, spelled = type(cv).__module__.removesuffix("._split"), as_json(cv)
+        return f"{module}:{spelled}" if spelled.startswith(f"{type(cv).__name__}(") else as_json(type(cv))
+
     def stored(self) -> dict[str, Any]:
         """The settings as JSON values, with no secret."""
         return self.model_dump(mode="json", exclude_none=True)
+
+    @property
+    def built_in_metric(self) -> str | None:
+        return self.metric if isinstance(self.metric, str) and self.metric in BUILT_IN else None
 
     @property
     def redraws_folds(self) -> bool:
@@ -323,4 +329,10 @@ def make_settings(values: Mapping[str, Any]) -> Settings:
     if not where:
         raise InputError(f"The settings conflict: {reason}.")
     given = without_urls(repr(problem["input"]))[:80]
-    raise InputError(f"Setting {name!r} cannot be {given}: {reason[0].lower()}{reason[1:]}.")
+    raise InputError(f"Setting {name!r} cannot be {given}: {_as_a_clause(reason)}")
+
+
+def _as_a_clause(reason: str) -> str:
+    is_a_name = reason.startswith("SciPy")
+    clause = reason if is_a_name else reason[0].lower() + reason[1:]
+    return clause if clause.endswith((".", "?")) else f"{clause}."

@@ -14,6 +14,7 @@ _HELP_WIDTH = 100
 _PASSED_AS = {
     "drop": "str | list[str]",
     "known": "str | list[str]",
+    "slices": "str | list[str]",
     "families": "str | list[Any] | dict[str, Any] | None",
 }
 

@@ -1,7 +1,9 @@
 """Predictions for a new table, which is read the way that the training table was."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,40 +13,73 @@ from ..core.findings import Finding
 from ..model.columns import as_keys
 from ..model.estimator import Model
 from ..model.frames import match_columns
-from ..model.schema import Column
+from ..model.labels import BLANKS, distinct, label_key
+from ..model.schema import Column, Inputs
 from ..settings.definition import Settings
 from ..tables.kinds import ColumnReader, Reading
 from ..tables.read import Table, is_part_of_data, read_table
 from ..tables.spreadsheet import guard_findings, write_csv
+from .profiling import moved_columns
 
 _WRITERS = (".csv", ".tsv", ".parquet", ".jsonl")
+_ROWS_FOR_A_BLANK_COLUMN = 100  # in fewer, a column may be wholly blank by chance
 
 
-def predict_file(model: Model, settings: Settings) -> tuple[pd.DataFrame, list[Finding]]:
+@dataclass(frozen=True)
+class NewRows:
+    table: Table
+    inputs: Inputs
+    findings: list[Finding]
+
+    def find(self, name: str | None) -> str | None:
+        """A column's name in this table, if it is there."""
+        return match_columns([name], self.table.frame.columns).get(name) if name else None
+
+
+def predict_file(model: Model, settings: Settings, level: float | None = None) -> tuple[pd.DataFrame, list[Finding]]:
     """A row for each row of the data, in its order."""
-    schema, id_column = model.schema_, model.recipe["id"]
-    table = _read(model, settings)
-    found = match_columns([*schema.names, *filter(None, [id_column])], table.frame.columns)
-    if missing := [name for name in schema.names if name not in found]:
-        raise InputError(f"The model needs {listing(missing)}, which {table.source} lacks.")
-    reader = ColumnReader(table, settings)
-    readings = [_reading(reader, found[column.name], column) for column in schema.columns]
-    cells = [table.frame[found[name]] for name in schema.names]
+    rows = read_rows(model, open_table(model, settings), settings)
     # Not model.table_of, which the copy of the code in an earlier release's model lacks.
-    predictions = Model.table_of(model, schema.assemble([reading.values for reading in readings], cells))
-    if id_column in found:
-        predictions.insert(0, id_column, as_keys(table.frame[found[id_column]]), allow_duplicates=True)
-    return predictions, [*table.findings, *(finding for reading in readings for finding in reading.findings)]
+    predictions = Model.table_of(model, rows.inputs, level)
+    if found := rows.find(id_column := model.recipe["id"]):
+        predictions.insert(0, id_column, as_keys(rows.table.frame[found]), allow_duplicates=True)
+    return predictions, [*rows.findings, *moved_columns(model, rows.inputs)[1]]
 
 
-def _read(model: Model, settings: Settings) -> Table:
+def open_table(model: Model, settings: Settings, frame: Any = None, keys: Sequence[str] = ()) -> Table:
+    """That of the settings, or `frame`. Like the id, the columns `keys` keep every digit."""
     names, offered = model.schema_.names, model.recipe["offered"]
-    keys = list(filter(None, [model.recipe["id"]]))
-    table = read_table(settings, names, keys=keys)
+    keys = list(filter(None, [model.recipe["id"], *keys]))
+    table = read_table(settings, names, frame, keys)
     if all(map(str.isdecimal, offered)) and table.separator and not match_columns(names, table.frame.columns):
         # A few rows of words do not show that the first is no header.
         table = read_table(settings.model_copy(update={"header": settings.header or False}), names, keys=keys)
     return table if table.has_header else _by_position(table, offered)
+
+
+def read_rows(model: Model, table: Table, settings: Settings) -> NewRows:
+    schema, profile = model.schema_, getattr(model, "profile_", None)
+    found = match_columns(schema.names, table.frame.columns)
+    if missing := [name for name in schema.names if name not in found]:
+        raise InputError(f"The model needs {listing(missing)}, which {table.source} lacks.")
+    cells = [table.frame[found[name]] for name in schema.names]
+    if profile and len(table.frame) >= _ROWS_FOR_A_BLANK_COLUMN:
+        filled = ((column, own) for column, own in zip(schema.columns, cells) if column.name in profile.filled)
+        if empty := [column.name for column, own in filled if _is_wholly_blank(column, own)]:
+            raise InputError(f"The model needs {listing(empty)}, which {table.source} leaves blank in every row.")
+    reader = ColumnReader(table, settings)
+    readings = [_reading(reader, found[column.name], column) for column in schema.columns]
+    findings = [*table.findings, *(finding for reading in readings for finding in reading.findings)]
+    return NewRows(table, schema.assemble([reading.values for reading in readings], cells), findings)
+
+
+def _is_wholly_blank(column: Column, cells: pd.Series) -> bool:
+    def is_blank(cell: Any) -> bool:
+        """A word such as None is a value where the model knows it as one."""
+        key = "" if pd.isna(cell) is True else label_key(cell)
+        return not key or (key.lower() in BLANKS and key not in column.levels)
+
+    return is_blank(cells.iloc[0]) and all(map(is_blank, distinct(cells)[1]))
 
 
 def _reading(reader: ColumnReader, name: str, column: Column) -> Reading:

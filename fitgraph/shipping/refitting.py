@@ -63,6 +63,7 @@ def recipe_of(plan: Plan, choice: Choice) -> dict[str, Any]:
         "time": data.schema.time,
         "seed": plan.settings.seed,
         "quantile": plan.problem.scorer.quantile,
+        "poisson": plan.problem.scorer.name == "poisson",
         "augment": augment and as_json(augment.function),
     }
 
@@ -108,7 +109,7 @@ def refit(recipe: dict[str, Any], frame: pd.DataFrame, y: Any, weights: Any) -> 
     row_weights: Array | None = None if weights is None else np.asarray(weights, dtype=float)
     workspace = Workspace(
         schema, schema.read(frame), as_positions(np.asarray(y), recipe["labels"]), row_weights,
-        recipe["labels"], recipe["seed"], recipe["quantile"], function,
+        recipe["labels"], recipe["seed"], recipe["quantile"], function, recipe.get("poisson", False),
     )  # fmt: skip
     rows = without_evaluation(np.arange(len(frame)))
 

@@ -14,6 +14,7 @@ from ..tables.dataset import Dataset
 from ..tables.roles import VALIDATION
 from .draw import Draw
 from .forward import Timeline
+from .splitter import Splitter
 from .stratified import Stratifier
 
 _HOLDOUT_SHARE = 0.25  # of the development rows, which makes the usual 60 / 20 / 20
@@ -44,6 +45,7 @@ class Schemes:
     settings: Settings
     draw: Draw
     timeline: Timeline | None
+    splitter: Splitter | None = None  # the user's own, for the outer folds
 
     @property
     def stratifier(self) -> Stratifier:
@@ -52,6 +54,8 @@ class Schemes:
     def studies(self, development: Array, nested: bool) -> list[Study]:
         """A study for each outer fold, then the final one."""
         self._refuse_too_many(development, nested)
+        if self.splitter and (self.timeline or self.splitter.runs_forward):
+            return self._own_forward_studies(self.splitter, development, nested)
         if self.timeline:
             return self._forward_studies(self.timeline, development, nested)
         kfold = self.settings.validation == "kfold" and not self._has_own_validation(development)
@@ -65,12 +69,30 @@ class Schemes:
 
         for number, split in enumerate(outer if nested else []):
             others = [other for other in outer if other.repeat == split.repeat and other is not split]
-            if kfold and len(others) >= _FOLDS_FOR_PAIRS - 1:
+            if kfold and len(others) >= _FOLDS_FOR_PAIRS - 1 and self._are_folds([split, *others], development):
                 inner = [Split(without_both(frozenset([split, other])), other.scored, other.fold) for other in others]
             else:
                 inner = self._own_splits(split.train, number + 1)
             studies.append(Study(number, split.train, inner, split))
         return [*studies, Study("final", development, outer if kfold else self._own_splits(development, 0))]
+
+    def _are_folds(self, splits: list[Split], rows: Array) -> bool:
+        """Whether each row is scored by one split, and trained on by all the others."""
+        if self.splitter is None:
+            return True
+        are_complements = all(len(split.train) + len(split.scored) == len(rows) for split in splits)
+        return are_complements and sum(len(split.scored) for split in splits) == len(rows)
+
+    def _own_forward_studies(self, splitter: Splitter, development: Array, nested: bool) -> list[Study]:
+        """Each study must run forward too, so the splitter also divides its rows."""
+        if self.settings.validation != "kfold" or self._has_own_validation(development):
+            raise InputError("cv runs forward and also scores the candidates, so drop validation, or its rows.")
+        outer = _numbered(splitter.split(development))
+        studies = [
+            Study(number, split.train, _numbered(splitter.split(split.train, may_lose_some=True)), split)
+            for number, split in enumerate(outer if nested else [])
+        ]
+        return [*studies, Study("final", development, outer)]
 
     def _refuse_too_many(self, rows: Array, nested: bool) -> None:
         settings = self.settings
@@ -99,6 +121,8 @@ class Schemes:
         return [Split(self.timeline.before(split.train, split.scored), split.scored) if self.timeline else split]
 
     def _outer_folds(self, rows: Array) -> list[Split]:
+        if self.splitter:
+            return _numbered(self.splitter.split(rows))
         if self.data.folds is not None:
             if len(np.unique(self.data.folds[rows])) < 2:
                 raise InputError("fold_column has one fold among the development rows; it needs two or more.")
@@ -159,6 +183,19 @@ def _by_mask(rows: Array, scored: Array, fold: int = 0, repeat: int = 0) -> Spli
 
 def _by_fold(rows: Array, folds: Array, repeat: int = 0) -> list[Split]:
     return [_by_mask(rows, folds == label, number, repeat) for number, label in enumerate(np.unique(folds))]
+
+
+def _numbered(pairs: list[tuple[Array, Array]]) -> list[Split]:
+    """A split that scores a row again starts a new repeat."""
+    splits: list[Split] = []
+    current: list[Array] = []  # the rows scored in this repeat
+    repeat = 0
+    for train, scored in pairs:
+        if current and np.isin(scored, np.concatenate(current)).any():
+            current, repeat = [], repeat + 1
+        splits.append(Split(train, scored, len(current), repeat))
+        current.append(scored)
+    return splits
 
 
 def _without(rows: Array, others: Array) -> Array:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -22,6 +22,7 @@ from .hashing import hash_inputs, hash_labels
 from .kinds import ColumnReader, Reading
 from .read import Table
 from .roles import TEST, Found, Roles, checked_times, find_roles, read_keys, read_sides, read_weights
+from .slices import SliceColumn, spelled_levels
 from .target import Target, read_target
 
 _THREADED_ROWS = 50_000
@@ -46,6 +47,8 @@ class Dataset:
     folds: Array | None = None
     ids: pd.Series | None = None
     group_cells: pd.Series | None = None
+    levels: dict[str, dict[int, str]] = field(default_factory=dict)  # of each category among the inputs, as spelled
+    slices: dict[str, SliceColumn] = field(default_factory=dict)  # those that the user named
 
     def __len__(self) -> int:
         return len(self.y)
@@ -191,9 +194,18 @@ class Source:
             roles,
             findings,
             time_is_date=bool(time and time.column.kind == "date"),
+            levels={one.column.name: spelled_levels(one, frame[one.column.name]) for one in inputs},
+            slices={name: self._slice_column(name, rows) for name in roles.slices},
             **{name: part[rows] for name, part in by_row.items() if part is not None},
             **{name: part.iloc[rows] for name, part in named.items() if part is not None},
         )
+
+    def _slice_column(self, name: str, rows: Array) -> SliceColumn:
+        """It need not be an input, and one that names rows or groups is taken for a category."""
+        reading = self.reading(name)
+        if reading.column.kind in ("identifier", "text", "constant") or name == self.roles.single.get("group"):
+            reading = self.reading(name, kind="category")
+        return SliceColumn(reading.column.kind, reading.values[rows], spelled_levels(reading, self.table.frame[name]))
 
     def _groups(self, found: Found, used: Array) -> Array | None:
         if name := self.roles.single.get("group"):

@@ -1,4 +1,4 @@
-"""Hashes of rows. The ledger stores them, so a change here needs a new ledger format."""
+"""Hashes of rows. Ledgers and models store them, so a change here needs a new format of both."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any

@@ -31,6 +31,7 @@ class Roles:
     dropped: list[str]
     kinds: dict[str, str]
     known: list[str]
+    slices: list[str]
     subjects: tuple[str, ...] = ()  # inputs that together tell the groups apart, where no column names them
 
     def not_inputs(self) -> dict[str, str]:
@@ -69,7 +70,10 @@ def find_roles(table: Table, settings: Settings) -> Roles:
     known = [find(name, "known") for name in settings.known]
     if idle := [name for name in known if name in dropped or name == single["target"]]:
         raise InputError(f"Column {idle[0]!r} is no input, so known would do nothing for it.")
-    return Roles(single, dropped, kinds, known)
+    slices = [find(name, "slices") for name in settings.slices]
+    if single["target"] in slices:
+        raise InputError("slices cannot name the target: even a perfect model is too low where that is highest.")
+    return Roles(single, dropped, kinds, known, slices)
 
 
 def read_weights(reader: ColumnReader, name: str, used: Array) -> Array:

@@ -17,6 +17,7 @@ from ..model.labels import BLANKS, TRUTH, distinct, label_key, read_labels, tidy
 from ..model.numbers import readings
 from ..model.schema import unreadable_cells
 from ..settings.definition import Settings
+from ..settings.metric_names import FOR_NUMBERS
 from . import names
 from .kinds import ColumnReader, Reading
 from .whole_numbers import read_whole_numbers
@@ -24,7 +25,6 @@ from .whole_numbers import read_whole_numbers
 _READ_ROWS, _READ_COLUMNS, _READ_LEVELS = 10_000, 200, 5  # for telling a quantity from class codes
 _MOST_CODES = limits.CLASSES
 _MOST_TERMS = 10
-_FOR_NUMBERS = ("rmse", "mse", "mae", "r2")
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def _are_terms(durations: Array, settings: Settings) -> bool:
     """Whether durations are a few labels, such as 3 months and 2 years."""
     if settings.task:
         return settings.task != "regression"
-    return settings.metric not in _FOR_NUMBERS and len(pd.unique(durations)) <= _MOST_TERMS
+    return settings.built_in_metric not in FOR_NUMBERS and len(pd.unique(durations)) <= _MOST_TERMS
 
 
 def _is_regression(
@@ -102,8 +102,8 @@ def _is_regression(
     head = pd.unique(values[rows[:1000]])
     levels = head if len(head) > _MOST_CODES else pd.unique(values[rows])
     whole = not (levels % 1).any()
-    if settings.metric:
-        return settings.metric in _FOR_NUMBERS or not (whole or len(levels) == 2)
+    if settings.built_in_metric:
+        return settings.built_in_metric in FOR_NUMBERS or not (whole or len(levels) == 2)
     if len(levels) > 2 and (not whole or len(levels) > min(_MOST_CODES, len(rows) / 3)):
         return True
     if earlier_task:

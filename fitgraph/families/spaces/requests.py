@@ -148,4 +148,4 @@ def needs_frame(requests: list[Request], settings: Settings) -> bool:
     function = settings.augment and settings.augment.function
     if function is not None and not callable(imported(function)):
         raise InputError("augment.function must be a function of (X, y), or its import path.")
-    return bool(function) or any(request.family.takes_frame for request in requests)
+    return bool(function) or settings.cv is not None or any(request.family.takes_frame for request in requests)

@@ -1,0 +1,146 @@
+"""Sentences on the model in use: its decisions, ranges, weak spots and drivers, and how it did on new rows."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..core.errors import listing
+from ..core.words import interval_text, number, percent, share_text
+from ..scoring.metrics import METRICS
+
+Entry = Mapping[str, Any]
+
+_SLICES_LISTED, _WEAK_SPOTS_LISTED, _DRIVERS_LISTED = 8, 3, 4
+_POOR_RECALL = 0.5
+
+
+def lines_on_use(summary: Entry) -> list[tuple[str, str]]:
+    lines = [("Decisions", decisions_text(summary)), ("Ranges", ranges_text(summary))]
+    lines += [("Weakest", text) for text in weak_spots(summary)]
+    lines += [("Slice", text) for text in _named_slices(summary)]
+    return [line for line in (*lines, ("Drivers", drivers_text(summary))) if line[1]]
+
+
+def decisions_text(summary: Entry) -> str:
+    decisions = summary["decisions"]
+    if not (at := decisions and (decisions["nested"] or decisions["test"])):
+        return ""
+    text = (
+        f"Above a probability of {number(decisions['threshold'], 3)}, it flags {percent(at['flagged']['estimate'])} "
+        f"of the rows as {summary['positive']!r}"
+    )
+    if at["flagged"]["estimate"]:
+        text += f", with precision {share_text(at['precision'])}, recall {share_text(at['recall'])}"
+        text += f" and lift {interval_text(at['lift'], 3)}" if at["lift"] else ""
+    is_unchosen = "threshold" not in summary["selected"] and at["recall"]["estimate"] < _POOR_RECALL
+    return text + (". To find more of them, set top or threshold." if is_unchosen else ".")
+
+
+def ranges_text(summary: Entry) -> str:
+    if not (ranges := summary["ranges"]):
+        return ""
+    text = f"A {ranges['level']:.0%} range is typically {number(ranges['width'], 3)} wide."
+    return text + (f" These ranges held {share_text(ranges['test'])} of the test rows." if ranges["test"] else "")
+
+
+def weak_spots(summary: Entry) -> list[str]:
+    """The slices that stand out, the weakest first."""
+    if not (found := summary["slices"]):
+        return []
+    metric = METRICS[found["metric"]]
+    weak = [one for one in found["slices"] if one["stands_out"]]
+    weak.sort(key=lambda one: (one["stands_out"] != "error", -metric.loss(one["error"]["estimate"])))
+
+    def sentence(one: Entry) -> str:
+        where = f"Where {one['column']} is {one['label']} ({one['rows']:,} rows)"
+        if one["stands_out"] == "error":
+            overall = number(found["overall"], 3)
+            return f"{where}, {metric.title} is {interval_text(one['error'], 3)}, against {overall} overall."
+        bias, what = one["bias"]["estimate"], "probabilities" if summary["classes"] else "predictions"
+        return f"{where}, the {what} are too {'high' if bias > 0 else 'low'} by {number(abs(bias), 3)} on average."
+
+    return list(map(sentence, weak[:_WEAK_SPOTS_LISTED]))
+
+
+def _named_slices(summary: Entry) -> Iterator[str]:
+    """Those of a column with few enough of them."""
+    found = summary["slices"]
+    for one in found["slices"] if found and found["named"] else []:
+        if sum(other["column"] == one["column"] for other in found["slices"]) <= _SLICES_LISTED:
+            text = f"{one['column']} {one['label']} ({one['rows']:,} rows): "
+            text += f"{METRICS[found['metric']].title} {interval_text(one['error'], 3)}"
+            if one["flagged"]:
+                yield f"{text}; {percent(one['flagged']['estimate'])} flagged, {percent(one['actual'])} positive"
+            else:
+                yield text + (f"; bias {interval_text(one['bias'], 3)}" if one["bias"] else "")
+
+
+def drivers_text(summary: Entry) -> str:
+    diagnosis = summary["diagnosis"] or {}
+    margins = diagnosis.get("importance_margin") or {}
+    clear = [name for name, margin in margins.items() if diagnosis["importance"][name] > margin]
+    if not clear or not summary["beats_baseline"]:
+        return ""
+    return f"The predictions rest most on {listing(clear[:_DRIVERS_LISTED])}."
+
+
+def champion_check_text(check: Entry) -> str:
+    return (
+        f"On {check['rows']:,} new rows, the champion's {check['title']} was {interval_text(check)}. {_standing(check)}"
+    )
+
+
+def _standing(evaluation: Entry) -> str:
+    if not evaluation["promised"]:
+        return "Its run made no estimate to compare that with."
+    promised = interval_text(evaluation["promised"])
+    verdict = "within chance of, or better than," if evaluation["as_promised"] else "clearly worse than"
+    return f"That is {verdict} the promised {promised}."
+
+
+def evaluation_lines(evaluation: Entry) -> list[tuple[str, str]]:
+    label = {True: "As promised", False: "Broken", None: "Promise"}[evaluation["as_promised"]]
+    score = f"{evaluation['title']} {interval_text(evaluation)} on {evaluation['rows']:,} rows; 95% intervals"
+    lines = [("New rows", score), (label, _standing(evaluation))]
+    if held := evaluation["coverage"]:
+        lines.append(("Ranges", f"The {held['level']:.0%} ranges held {share_text(held)} of these rows."))
+    return lines + _notes(evaluation, but="promise_broken")
+
+
+def _notes(entry: Entry, but: str = "") -> list[tuple[str, str]]:
+    return [
+        ("Moved" if finding["code"] == "columns_moved" else "Note", f"{finding['message']} [{finding['code']}]")
+        for finding in entry["findings"]
+        if finding["code"] != but
+    ]
+
+
+def comparison_lines(comparison: Entry) -> list[tuple[str, str]]:
+    better = comparison["better"]
+    answer = f"{better.upper()} is better." if better else "These rows cannot tell which is better."
+    if not better and comparison["low"] == comparison["high"]:
+        answer = "They score exactly alike."
+    difference = interval_text({**comparison, "estimate": comparison["difference"]}, 3)
+    scores = f"{number(comparison['a'])} for A and {number(comparison['b'])} for B"
+    lines = [
+        ("Answer", answer),
+        ("Nested", f"{comparison['title']} is {scores}, on the same {comparison['rows']:,} rows."),
+        ("B minus A", f"{difference}, a 95% interval"),
+    ]
+
+    def shown(value: Any) -> str:
+        return "not set" if value in (None, []) else str(value)[:200]
+
+    lines += [
+        ("Setting", f"{name} is {shown(both['a'])} in A and {shown(both['b'])} in B")
+        for name, both in comparison["settings"].items()
+    ]
+    columns = comparison["columns"]
+    for side, other in ("ab", "ba"):
+        if only := [name for name, both in columns.items() if both[other] is None]:
+            lines.append(("Columns", f"Only {side.upper()} uses {listing(only, 12)}."))
+    lines += [
+        ("Columns", f"{name!r} is read as {both['a']} in A and as {both['b']} in B.")
+        for name, both in columns.items()
+        if all(both.values())
+    ]
+    return lines + _notes(comparison)
