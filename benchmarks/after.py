@@ -129,7 +129,8 @@ def gap_is_found(kind, rows, family, seed):
 
 def alarms(kind, rows, family, seed):
     """Whether a slice stands out; and for few and for many new rows, whether the promise broke or a column moved."""
-    old, new = old_and_new(kind, seed, rows, 1600)
+    # A forecast is promised only for its horizon. Far past that, the model is truly worse.
+    old, new = old_and_new(kind, seed, rows, rows // 5 if kind is in_time else 1600)
     result = run(kind, old, family)
     evaluations = [fitgraph.evaluate(result.model, new[:count]).to_dict() for count in (80, 1600)]
     broken, moved = ([bool(test(one)) for one in evaluations] for test in (_is_broken, lambda one: one["moved"]))

@@ -34,8 +34,9 @@ def select_model(
             get_run_logger().info("Skipped: the data, settings and code are unchanged.")
             return {"run_id": run.id, "skipped": True}
         plan = steps.split(run, table, problem, renew_test)
-        # The newest rows may be test rows, which must stay unseen where they are reserved.
-        check = steps.check_champion(run, plan) if settings.is_named and settings.score_test else steps.Handle(None)
+        check: steps.Handle[dict[str, Any] | None] = steps.Handle(None)
+        if settings.is_named and settings.score_test:  # the new rows include test rows, which may be reserved
+            check = steps.check_champion(run, plan)
         with steps.workers(run, plan) as session:
             searched = steps.search(session, plan)
             estimate = steps.estimate(session, searched)

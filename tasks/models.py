@@ -49,7 +49,7 @@ def log_model(tracker: Tracker, run: Any, folder: Path, params: dict[str, str], 
 def _signature(model: Model) -> ModelSignature:
     classes = getattr(model, "classes_", None)
     prediction = "double" if classes is None else _TYPES.get(classes.dtype.kind, "string")
-    outputs = [ColSpec("double", f"probability_{label}") for label in ([] if classes is None else classes)]
+    outputs: list[Any] = [ColSpec("double", f"probability_{label}") for label in ([] if classes is None else classes)]
     inputs: list[Any] = [ColSpec(_input_type(column), column.name) for column in model.schema_.columns]
     outputs.insert(0, ColSpec(prediction, "prediction"))
     if model.ranges_ is None:

@@ -109,7 +109,7 @@ def check_champion(run: FlowRun, plan: Handle[Plan]) -> Handle[dict[str, Any] | 
     _starting()
     champion = run.tracker.retry(lambda: current_champion(run))
     try:
-        check = champion and check_on_new_rows(champion, plan.value.problem)
+        check = check_on_new_rows(champion, plan.value.problem) if champion else None
     except Exception as error:  # the champion's own code can raise anything, and a new model is then all the more due
         _log(f"The champion cannot be checked: {describe_failure(error)}")
         return Handle(None)

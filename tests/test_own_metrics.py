@@ -193,7 +193,8 @@ def test_no_study_reads_a_row_outside_its_own_training_rows(cv, roles):
                 assert (
                     order[split.train].max() + roles.get("gap", 0) < order[split.scored].min() < order[plan.test].min()
                 )
-    assert select(frame, cv=cv, families=LOGISTIC, diagnose=True, **roles).to_dict()["beats_baseline"]
+    record = select(frame, cv=cv, families=LOGISTIC, diagnose=True, **roles).to_dict()
+    assert record["metrics"]["roc_auc"]["nested"]["low"] > 0.6
 
 
 def test_scipys_distributions_and_logarithmic_ranges_are_searched_as_they_say():

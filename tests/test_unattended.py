@@ -344,3 +344,24 @@ def test_a_work_pool_runs_prefect_yaml_and_a_failure_calls_the_alert(home):
             )
             assert "no file gone.csv" in wait_until(lambda: alerts)[0]
     pager.shutdown()
+
+
+def test_a_named_run_checks_its_champion_and_a_run_that_reserves_its_test_rows_leaves_it_alone(home):
+    rows, named = table(rows=700), ["t.csv", "--target", "y", "--name", "shop", *QUICK]
+    rows[:400].to_csv(home.folder / "t.csv", index=False)
+    first = home.run(*named, "--drop", "x1")
+    better = home.run(*named, "--no-score-test", out="better")
+    assert better["test"] is None and "were not scored" in better["champion"]["reason"]
+    assert "B is better" in home.call("compare", first["run_id"], better["run_id"]).stdout
+
+    rows.loc[400:, "x0"] *= 41
+    rows.to_csv(home.folder / "t.csv", index=False)
+    third = home.run(*named, "--drop", "x1", out="third")
+    check = third["champion_check"]
+    assert third["test"]["looks"] == 2 and (check["rows"], check["as_promised"], check["moved"]) == (300, False, ["x0"])
+    assert home.runs("shop")[-1].data.metrics["champion_as_promised"] == 0
+
+    rows[400:].to_csv(home.folder / "new.csv", index=False)
+    home.call("evaluate", "models:/shop/1", "new.csv", "--log", status=3)
+    (logged,) = home.runs("shop/evaluations")
+    assert logged.data.metrics["estimate"] == pytest.approx(check["estimate"])

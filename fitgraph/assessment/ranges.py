@@ -16,11 +16,12 @@ from .unevenness import p_values_of_excess, significant_columns, uniform_ranks
 _MOST_KNOTS = 12
 _ROWS_A_BAND, _MOST_BANDS = 400, 5  # with fewer rows, a band's own tails are too rough
 _LEAST_SIZE = 0.02  # of the mean error, so that no range has no width
+_ALIKE_IN_A_GROUP, _ALIKE_IN_A_PERIOD = 0.5, 0.15  # at 0 each row is a case, and at 1 each unit is
 _MOST_COLUMNS = 2
 _PRIOR_ROWS = 20  # a bin's factor is drawn towards 1 as if by this many ordinary rows
 
 
-def learn_ranges(scored: Predictions, inputs: Mapping[str, Binned]) -> Ranges:
+def learn_ranges(scored: Predictions, inputs: Mapping[str, Binned], in_time_order: bool) -> Ranges:
     predictions, truth = scored.predictions, scored.truth
     residuals, rows = truth.y - predictions, len(np.unique(scored.rows))
     size = _size_by_prediction(predictions, np.abs(residuals), truth, min(truth.unit_count * 4, rows))
@@ -31,7 +32,7 @@ def learn_ranges(scored: Predictions, inputs: Mapping[str, Binned]) -> Ranges:
         relative = relative / factors[name][1][column.places]
 
     # Rows of one unit err alike, so they count for more than one case and for fewer than their number.
-    cases = (rows * truth.unit_count) ** 0.5
+    cases = rows * (truth.unit_count / rows) ** (_ALIKE_IN_A_PERIOD if in_time_order else _ALIKE_IN_A_GROUP)
     bands = _bands(predictions, int(np.clip(cases // _ROWS_A_BAND, 1, _MOST_BANDS)))
     quantiles = [
         np.quantile(relative[band], LEVELS, weights=truth.shares[band], method="inverted_cdf") for band in bands

@@ -60,7 +60,7 @@ def review_model(plan: Plan, estimate: Estimate, test: Assessment | None) -> Rev
     most = int(np.clip(_REVIEWED_CELLS / len(data.schema.columns), _REVIEWED_ROWS / 10, _REVIEWED_ROWS))
     sample = scored if len(scored.answers) <= most else scored.take(spaced(len(scored.answers), most))
     inputs = binned_inputs(data, sample.rows)
-    ranges = None if data.classes else learn_ranges(sample, inputs)
+    ranges = None if data.classes else learn_ranges(sample, inputs, data.times is not None and data.groups is None)
     return Review(
         slices=find_slices(plan.problem, scored if data.slices else sample, inputs),
         worst_rows=_worst_rows(plan, scored),

@@ -38,7 +38,7 @@ def importance(model: FoldModel) -> dict[str, Gain]:
             break
         kept = max(_BLOCKS // 4, _BLOCKS // len(blocks[0]))
         columns = np.concatenate([blocks[place] for place in leading[:kept]])
-    if not np.isfinite([unshuffled.value, *losses]).all():
+    if not np.isfinite([float(unshuffled.value), *losses]).all():
         return {}
     return {schema.names[columns[n]]: Gain.of(scorer, unshuffled, measured[n], truth) for n in leading[:_LISTED]}
 

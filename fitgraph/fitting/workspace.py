@@ -171,7 +171,7 @@ class Workspace:
                 column_names=partial(self._column_names, prepared.preparation, matrix.kept),
                 check_time=lambda: self._check_time(deadline.at),
                 period=period,
-                poisson=self.poisson and not candidate.log_link and y.min() >= 0 and y.any(),
+                poisson=self.poisson and not candidate.log_link and bool(y.min() >= 0 and y.any()),
             )
             path = candidate.family.fit(training, candidate.own_params, candidate.path)
         lengths_beyond = response.lengths_beyond(matrix.evaluated) if response else None

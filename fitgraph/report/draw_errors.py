@@ -103,8 +103,9 @@ def draw_forecast(
     times = table["time"]
     if times.dtype.kind != "f":
         times = pd.to_datetime(times)
-        axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, show_offset=times.dt.year.nunique() == 1))
+        locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+        labels = ConciseDateFormatter(locator, show_offset=times.dt.year.nunique() == 1)  # type: ignore[no-untyped-call]
+        axes.xaxis.set(major_locator=locator, major_formatter=labels)
     axes.plot(times, table["actual"], color=BLUE, linewidth=1, label="actual")
     axes.plot(times, table["forecast"], color=ORANGE, linewidth=1.2, label="forecast")
     if len(tested := times[table["part"] == "test"]):

@@ -103,7 +103,7 @@ def _measure(call: _Call, higher_is_better: bool, case: Case) -> Measured:
         resamples = _resamples(truth, _RESAMPLES_FOR_A_PATH if path else _RESAMPLES)
         deviations = np.array([call.on_rows(points[best], truth, rows) for rows in resamples]) - values[best]
         is_defined = np.isfinite(deviations)
-        terms = np.where(is_defined, deviations, 0) / max(1, np.count_nonzero(is_defined)) ** 0.5
+        terms = np.where(is_defined, deviations, 0) / max(1, int(is_defined.sum())) ** 0.5
         return np.broadcast_to(terms, (*path, len(terms)))
 
     return Measured(values.reshape(path), influence, is_resampled=True)
