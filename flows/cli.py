@@ -11,7 +11,16 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InputError, SearchError, ServiceError, describe_failure, is_disk_full, listing, suggestion
+from ..core.errors import (
+    InputError,
+    SearchError,
+    ServiceError,
+    counted,
+    describe_failure,
+    is_disk_full,
+    listing,
+    suggestion,
+)
 from ..settings.definition import OF_THE_SOURCE, Settings, make_settings
 from ..settings.passwords import expand, split_secrets
 from . import stopping
@@ -80,7 +89,7 @@ def _predict(parsed: Namespace) -> None:
     findings += write_predictions(predictions, out)
     for finding in findings:
         print(f"Note: {printable(finding.message)} [{finding.code}]", file=sys.stderr)
-    print(f"Wrote {len(predictions):,} prediction(s) to {out}")
+    print(f"Wrote {counted(len(predictions), 'prediction')} to {out}")
 
 
 def _evaluate(parsed: Namespace) -> int:

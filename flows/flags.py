@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..core.errors import InputError, suggestion
+from ..core.errors import InputError, near_miss
 from ..families.names import FAMILY_NAMES
 from ..settings.definition import OF_THE_SOURCE, Settings
 from ..settings.described import allowed_values
@@ -105,11 +105,18 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 
     parsed, unknown = parser.parse_known_args(arguments)
     if unknown and re.match(r"--\w", unknown[0]):
-        known = [flag for flag in commands.choices[parsed.command]._option_string_actions if flag.startswith("--")]
-        raise InputError(f"Unknown setting {(flag := unknown[0].split('=')[0])}. {suggestion(flag, known)}")
+        flags = {name: list(command._option_string_actions) for name, command in commands.choices.items()}
+        raise InputError(f"Unknown setting {(flag := unknown[0].split('=')[0])}. {_hint(flag, parsed.command, flags)}")
     if unknown:
         parser.error(f"unexpected argument {unknown[0]!r}")
     return parsed
+
+
+def _hint(flag: str, command: str, flags: dict[str, list[str]]) -> str:
+    if other := next((name for name, own in flags.items() if flag in own), None):
+        return f"It belongs to fitgraph {other}."
+    meant = near_miss(flag, flags[command])
+    return f"Did you mean {meant!r}?" if meant else f"See fitgraph {command} --help."
 
 
 def given_settings(parsed: argparse.Namespace, config: str | Path | None = None) -> dict[str, Any]:

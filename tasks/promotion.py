@@ -54,7 +54,10 @@ def register(run: Run, summary: dict[str, Any], challenger: Challenger | None, m
     why = why.replace("fitgraph promote", command("promote", run.name, str(version.version)))
     if run.outcome == "promoted":
         crown(tracker, version, why)
-        reason = f"Version {version.version} is the champion: {why}. Its test score is now a selected one."
+        reason = (
+            f"Version {version.version} is the champion: {why}. "
+            "It was picked on the test rows, so its test score is a little optimistic."
+        )
     else:
         if STANDING not in version.tags:  # it may have been promoted by hand since
             set_standing(tracker, version, f"This is not the champion. Its run did not promote it: {why}.")

@@ -4,7 +4,7 @@ import time
 from functools import partial
 from typing import Any
 
-from ..core.errors import InputError
+from ..core.errors import InputError, counted
 from . import local_store
 from .environment import lock_of
 from .looks import keep_look
@@ -39,7 +39,8 @@ def prune(name: str, keep_last: int) -> str:
             return [trial.info.run_id for trial in trials if is_old(trial)]
 
         trials = tracker.retry(old_trials)
-        done = f"Pruned {len(old):,} run(s) and {len(trials):,} trial(s) of {name}, and kept {len(kept):,} run(s)."
+        erased = f"{counted(len(old), 'run')} and {counted(len(trials), 'trial')}"
+        done = f"Pruned {erased} of {name}, and kept {counted(len(kept), 'run')}."
         if tracker.file:
             local_store.erase_runs(tracker.file, [*trials, *(run.info.run_id for run in old)])
             return done

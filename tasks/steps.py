@@ -15,7 +15,7 @@ from ..assessment.estimate import Assessment, Estimate, nested_estimate
 from ..assessment.held_out import score_test_rows
 from ..assessment.review import Review, review_model
 from ..assessment.rivals import Challenger
-from ..core.errors import UnreachableError, describe_failure
+from ..core.errors import UnreachableError, counted, describe_failure
 from ..core.words import VERDICTS, interval_text, number, printable
 from ..diagnosis import verdict
 from ..diagnosis.verdict import Diagnosis
@@ -179,7 +179,7 @@ def review(plan: Handle[Plan], estimated: Handle[Estimate], tested: Handle[Asses
     """Finds the model's ranges and weak spots, from the predictions that there are."""
     _starting()
     reviewed = review_model(plan.value, estimated.value, tested.value)
-    _log(f"{sum(bool(one.stands_out) for one in reviewed.slices)} slice(s) stand out.")
+    _log(f"{counted(sum(bool(one.stands_out) for one in reviewed.slices), 'slice', 'stands', 'stand')} out.")
     return Handle(reviewed)
 
 

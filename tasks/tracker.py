@@ -96,7 +96,9 @@ class Tracker:
             if is_outage(error):
                 raise self._failed("went away", "run the same command again to go on", error) from None
             if isinstance(error, MlflowException | RequestException | SQLAlchemyError) and not is_disk_full(error):
-                raise self._failed("refused a request", "mend that, and run the command again", error) from None
+                raise self._failed(
+                    "refused a request", "check its log and your login, and run the command again", error
+                ) from None
             raise
 
     def experiment(self, name: str) -> str:

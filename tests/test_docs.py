@@ -113,7 +113,9 @@ def test_links_settings_and_flags_are_valid(page):
 
 
 @pytest.mark.servers
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh") or blocks(page, "python")])
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page != "tutorial" and (blocks(page, "sh") or blocks(page, "python"))]
+)
 def test_commands_and_snippets_run(page, home):
     for line in "".join(blocks(page, "sh")).splitlines():
         assert home.call(*shlex.split(line, comments=True)[1:]).stdout

@@ -122,7 +122,7 @@ def test_the_report_and_the_mlflow_ui_in_a_browser(used_home, home):
             lambda route: asked.append(route.request.url) or route.abort(),
         )
         page.goto((used_home.folder / "out/report.html").as_uri())
-        expect(page.locator("h1")).to_contain_text(verdict)
+        expect(page.locator("#verdict")).to_have_attribute("data-code", verdict)
         assert page.get_by_alt_text(graph).evaluate("image => image.naturalWidth") > 100 and not asked
 
         wait_until(lambda: answers(f"http://127.0.0.1:{port}/health"))

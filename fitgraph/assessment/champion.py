@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError, listing
+from ..core.errors import InputError, counted, listing
 from ..core.findings import is_grave
 from ..core.words import number
 from ..planning.plan import FEW
@@ -40,7 +40,7 @@ def challenge(challenger: Challenger, champion: Champion) -> tuple[bool, str]:
         sides = ledger.sides(problem)
         fair = test[~sides.trained[test]]
         if len(fair) < FEW:
-            raise InputError(f"only {len(fair)} test row(s) are new to both models")
+            raise InputError(f"only {counted(len(fair), 'test row', 'is', 'are')} new to both models")
         ours, theirs = challenger.predictions(fair), champion.predictions(challenger.plan, fair)
         refuse_a_damaged_table(challenger, champion, ledger, np.flatnonzero(sides.tested), fair)
     except ValueError as error:

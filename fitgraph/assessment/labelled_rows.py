@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
-from ..core.errors import InputError, listing
+from ..core.errors import InputError, counted, listing
 from ..core.findings import Finding
 from ..model.estimator import Model
 from ..model.labels import BLANKS, label_key, read_labels
@@ -55,21 +55,20 @@ def read_labelled(model: Model, promise: Promise, rows: NewRows, settings: Setti
         raise InputError(f"No row of {rows.table.source} has a {promise.target!r} to score against.")
     if not used.all():
         why = "the target is blank" + (", or the weight is 0" if weight else "")
-        findings.append(Finding("rows_left_out", f"{np.count_nonzero(~used):,} row(s) are left out: {why}."))
+        findings.append(Finding("rows_left_out", f"{counted((~used).sum(), 'row', 'is', 'are')} left out: {why}."))
     if (trained := _were_trained_on(model, rows.inputs, y) & used).any():
         if not (used := used & ~trained).any():
             raise InputError(
                 "The model was trained on all of these rows, so their score would flatter it; use new ones."
             )
-        message = f"{np.count_nonzero(trained):,} row(s) are left out, as the model was trained on them."
+        message = f"{counted(trained.sum(), 'row', 'is', 'are')} left out, as the model was trained on them."
         findings.append(Finding("rows_not_new", message))
 
     positions = np.flatnonzero(used)
     units, knows_its_units = _units(promise, rows, reader, positions)
     if (count := len(positions) if units is None else units.max() + 1) < FEW and (units is None or not promise.time):
-        findings.append(
-            Finding("few_units", f"These rows hold only {count} independent unit(s), so the interval is rough.")
-        )
+        message = f"These rows hold only {counted(count, 'independent unit')}, so the interval is rough."
+        findings.append(Finding("few_units", message))
     if not knows_its_units:
         message = "The table does not show which rows belong together, so their own interval may be too narrow."
         findings.append(Finding("few_units", message))

@@ -46,6 +46,9 @@ class Predictions:
         """The paired gain of these predictions over others for the same rows."""
         return Gain.of(scorer, self.measure(scorer), other.measure(scorer), self.truth)
 
+    def fold_scores(self, scorer: Scorer) -> list[float]:
+        return [self.take(np.arange(*ends)).score(scorer) for ends in pairwise(self.truth.edges)]
+
     def by_fold(self, problem: Problem, scorer: Scorer) -> tuple[Array, Array]:
         """Each split's loss, and its standard error."""
         losses, errors = [], []

@@ -44,7 +44,7 @@ class Promise:
             has_subjects=bool(group) or is_found,
             time=summary["time"] or settings.get("time") or None,
             part=part,
-            rows=summary["rows"]["test" if part == "test" else "development"],
+            rows=summary["nested_rows"] or summary["rows"]["test" if part == "test" else "development"],
             scores={
                 name: {end: both[part][end] for end in ("estimate", "low", "high")}
                 for name, both in summary["metrics"].items()

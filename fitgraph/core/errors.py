@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_NEAR = 0.7  # the share of their letters that two names have in common; rmes and rmse have 0.75
+
 
 class InputError(ValueError):
     """Bad data or settings. The message names the cause and the fix.
@@ -52,11 +54,18 @@ def describe_failure(error: BaseException) -> str:
     return text if isinstance(error, InputError | SearchError | ServiceError) else f"{type(error).__name__}: {text}"
 
 
+def near_miss(wrong: object, names: Iterable[str]) -> str | None:
+    """The name that was most likely meant, if one is near enough."""
+    by_spelling = {name.casefold().lstrip("-"): name for name in names}
+    close = get_close_matches(str(wrong).casefold().lstrip("-"), by_spelling, n=1, cutoff=_NEAR)
+    return by_spelling[close[0]] if close else None
+
+
 def suggestion(wrong: object, choices: Iterable[object], most: int = 14) -> str:
     """The sentence that follows an unknown name."""
     names = [str(choice) for choice in choices]
-    if close := get_close_matches(str(wrong), names, n=1):
-        return f"Did you mean {close[0]!r}?"
+    if close := near_miss(wrong, names):
+        return f"Did you mean {close!r}?"
     return f"Choose from {listing(names, most)}."
 
 
@@ -64,3 +73,9 @@ def listing(names: Iterable[object], most: int = 6) -> str:
     quoted = [repr(str(name)) for name in names]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
+
+
+def counted(count: int, noun: str, one: str = "", many: str = "") -> str:
+    """Such as 1 row, or 2,000 rows. `one` and `many` are what follows in each case, such as is and are."""
+    plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
+    return f"1 {noun} {one}".rstrip() if count == 1 else f"{count:,} {plural} {many}".rstrip()

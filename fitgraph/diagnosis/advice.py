@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
-from ..core.words import number
+from ..core.words import interval_text, number
 from ..scoring.scorer import Scorer
 from ..settings.definition import as_json
 from ..settings.file import to_yaml
@@ -56,9 +56,11 @@ def try_probe(experimenter: Experimenter, probe: Probe) -> Advice:
 
 def skip_probe(scorer: Scorer, probe: Probe) -> Advice:
     code, words = _change(probe)
-    change = "improved" if probe.gain.size > 0 else "worsened"
-    size = f"{number(abs(probe.gain.size), 2)} ± {number(probe.gain.margin, 2)}"
-    return Advice(code, f"{words[0].upper()}{words[1:]}: at best it {change} {scorer.metric.title} by {size}.")
+    outcome = "made no measurable difference"
+    if abs(probe.gain.size) > probe.gain.margin:
+        change = f"{scorer.metric.title} by {'only ' * (probe.gain.size > 0)}{number(abs(probe.gain.size), 2)}"
+        outcome = f"improved {change}" if probe.gain.size > 0 else f"worsened {change}"
+    return Advice(code, f"{words[0].upper()}{words[1:]} {outcome}.")
 
 
 def more_time(limit: float) -> Advice:
@@ -67,10 +69,9 @@ def more_time(limit: float) -> Advice:
 
 
 def about_rows(scorer: Scorer, forecast: Forecast, helps: bool) -> Advice:
-    score = forecast.score
-    expected = f"{scorer.metric.title} of {number(score.estimate)} ({number(score.low)} to {number(score.high)})"
-    start = "Get more rows" if helps else "More rows"
-    return Advice("more_rows", f"{start}: with {forecast.rows:,}, expect {expected}.", forecast.gain)
+    expected = f"with {forecast.rows:,}, expect {scorer.metric.title} of {interval_text(vars(forecast.score))}"
+    start = "Get more rows" if helps else "More rows would change little"
+    return Advice("more_rows", f"{start}: {expected}.", forecast.gain)
 
 
 def _families_with(experimenter: Experimenter, probe: Probe) -> dict[str, Any]:

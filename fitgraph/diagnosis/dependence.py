@@ -47,6 +47,8 @@ def partial_dependence(model: FoldModel, importance: Mapping[str, Gain]) -> pd.D
         for label, curves in _curves(model, predictions, len(donors)).items():
             average = mean(curves.T, weights)
             low, high = np.quantile(curves - curves.mean(axis=0), _BAND, axis=1) + average.mean()
+            if data.classes:
+                low, high = low.clip(0, 1), high.clip(0, 1)
             tables.append(
                 pd.DataFrame({"column": name, **along, "class": label, "mean": average, "low": low, "high": high})
             )

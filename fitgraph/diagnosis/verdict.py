@@ -80,10 +80,11 @@ def _experiments(experimenter: Experimenter, estimate: Estimate) -> Diagnosis:
     elif not estimate.has_signal and not telling:
         verdict, evidence = "no_signal", _against_the_baseline(scorer, estimate)
     elif ahead and rows_matter:
-        verdict, evidence = "high_variance", f"The model is still learning: {_twice_the_rows(scorer, ahead)}."
+        verdict, evidence = "high_variance", f"The model is still learning: {_twice_the_rows(scorer, estimate, ahead)}."
     else:
-        rows = _twice_the_rows(scorer, ahead, "only ") if ahead and rows_help else "twice the rows promise little"
-        rows = rows if ahead else "no learning curve could be measured"
+        rows = "more rows would change little" if ahead else "no learning curve could be measured"
+        if ahead and rows_help:
+            rows = _twice_the_rows(scorer, estimate, ahead, "only ")
         verdict, evidence = "good_fit", f"Nothing that was tried does clearly better, and {rows}."
 
     advice = [try_probe(experimenter, probe) for probe in helpful]
@@ -97,7 +98,7 @@ def _experiments(experimenter: Experimenter, estimate: Estimate) -> Diagnosis:
     if verdict == "no_signal":
         advice = [Advice("more_columns", "Look for columns that carry information about the target.")]
     elif verdict == "good_fit" and loss * scorer.power >= scale:
-        advice.insert(0, Advice("more_columns", "To do clearly better, try new columns."))
+        advice.insert(0, Advice("more_columns", "To do better, try new features."))
     elif verdict == "cut_short" and limit:
         advice.insert(0, more_time(limit))
     return Diagnosis(verdict, evidence, advice, useless, curves, ahead, find_drivers(experimenter))
@@ -138,7 +139,7 @@ def _against_the_baseline(scorer: Scorer, estimate: Estimate) -> str:
     )
 
 
-def _twice_the_rows(scorer: Scorer, ahead: Forecast, only: str = "") -> str:
-    return (
-        f"twice the rows should improve the tested model's {scorer.metric.title} by {only}about {number(ahead.gain, 2)}"
-    )
+def _twice_the_rows(scorer: Scorer, estimate: Estimate, ahead: Forecast, only: str = "") -> str:
+    """In the numbers of the estimate and of the forecast, which the reader also sees."""
+    now, then = estimate.validated.intervals[scorer.name].estimate, ahead.score.estimate
+    return f"twice the rows should take {scorer.metric.title} from {number(now)} {only}to about {number(then)}"

@@ -115,7 +115,7 @@ class Cluster:
                 except KeyboardInterrupt, SystemExit, ServiceError:
                     raise
                 except BaseException:
-                    message = f"The Dask cluster failed ({failure!r}); mend it, and run the same command again."
+                    message = f"The Dask cluster failed ({failure!r}); restart it, and run the same command again."
                     raise ServiceError(message) from None
 
 

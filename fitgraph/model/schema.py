@@ -15,7 +15,7 @@ import pandas as pd
 lazy from sklearn.feature_extraction.text import HashingVectorizer
 
 from ..core.arrays import Array, spaced
-from ..core.errors import InputError, listing
+from ..core.errors import InputError, counted, listing
 from .dates import PARTS, date_parts, read_dates
 from .durations import SPELLINGS, read_durations, spelling_of, usual_unit
 from .frames import match_columns, refuse_repeated_names
@@ -202,5 +202,6 @@ def unreadable(cells: pd.Series, values: Array, kind: str) -> str | None:
     if not len(lost := unreadable_cells(cells, values)):
         return None
     example = str(lost.iloc[0])
-    what = "are in another unit" if kind == "number" and readings(tidy(example)) else f"are no {kind}"
-    return f"{len(lost):,} cell(s) in {cells.name!r} {what} and count as blank, such as {example!r}."
+    what = "in another unit" if kind == "number" and readings(tidy(example)) else f"no {kind}"
+    verb, counts = ("is", "counts") if len(lost) == 1 else ("are", "count")
+    return f"{counted(len(lost), 'cell')} in {cells.name!r} {verb} {what} and {counts} as blank, such as {example!r}."

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
-from ..core.errors import DamagedError, InputError, listing
+from ..core.errors import DamagedError, InputError, counted, listing
 from ..core.findings import Finding
 from ..core.formats import refuse_newer
 from ..model.frames import match_columns
@@ -179,7 +179,7 @@ class Ledger:
             split = hold_out(problem, draw=draw)
             if reused := was_trained[split.scored].sum():
                 raise InputError(
-                    f"split_column would test on {reused:,} row(s) that were trained on under this name. "
+                    f"split_column would test on {counted(reused, 'row')} that models under this name were trained on. "
                     "Use another name, or start afresh with --renew-test."
                 )
         elif problem.timeline or (problem.splitter and problem.splitter.runs_forward):

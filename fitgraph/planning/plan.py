@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array, spaced
-from ..core.errors import InputError, listing
+from ..core.errors import InputError, counted, listing
 from ..core.findings import Finding
 from ..families.spaces.requests import make_requests, needs_frame
 from ..families.spaces.space import Space
@@ -120,7 +120,7 @@ def _fix_splits(problem: Problem, held_out: Split | None = None) -> tuple[Split,
     """The test split, the studies, and any copies that they divide. A problem that cannot be split is refused."""
     settings, data, split = problem.settings, problem.data, held_out or hold_out(problem)
     if len(split.train) < 4:
-        raise InputError(f"Only {len(split.train)} row(s) are left to train on; a search needs at least 4.")
+        raise InputError(f"Only {counted(len(split.train), 'row', 'is', 'are')} left to train on; a search needs 4.")
     own_validation = data.sides is not None and bool((data.sides == VALIDATION).any())
     if own_validation and settings.validation in ("shuffle", "loo"):
         raise InputError(f"split_column has validation rows, so validation {settings.validation} would do nothing.")
@@ -158,17 +158,23 @@ def _crossings(problem: Problem, held_out: Split, studies: list[Study]) -> list[
     splits = [held_out, *studies[-1].splits[:100], *(study.outer for study in studies if study.outer)]
     for split in splits:
         if data.groups is not None and np.isin(data.groups[split.scored], data.groups[split.train]).any():
-            raise InputError("Your split or folds divide a group; mend them, or drop the group setting.")
+            raise InputError(
+                "Your split or folds divide a group; drop split_column, fold_column or cv, or set group: false."
+            )
         if (
             data.times is not None
             and len(split.scored)
             and data.times[split.train].max() >= data.times[split.scored].min()
         ):
             raise InputError(
-                "Your split trains on rows that are not earlier than those it scores; mend it, or drop time."
+                "Your split trains on rows that are not earlier than those it scores; "
+                "drop split_column, or set time: false."
             )
     if crossing := max(np.isin(units[split.scored], units[split.train]).sum() for split in splits):
-        message = f"Your own split or folds put copies of {crossing:,} scored row(s) among the training rows."
+        message = (
+            f"Your own split or folds put copies of {counted(crossing, 'scored row')} among the training rows. "
+            "Drop split_column, fold_column or cv, or set duplicates: independent if equal rows are separate cases."
+        )
         return [Finding("copies_across_split", message)]
     return []
 
@@ -176,12 +182,14 @@ def _crossings(problem: Problem, held_out: Split, studies: list[Study]) -> list[
 def _shortages(problem: Problem, split: Split) -> list[Finding]:
     data, findings = problem.data, []
     if between := len(data) - len(split.train) - len(split.scored):
-        message = f"{between:,} row(s) fall in the gap, or fit neither side of the test split, and are not scored."
+        message = (
+            f"{counted(between, 'row', 'is', 'are')} not scored, being in the gap or on neither side of the split."
+        )
         findings.append(Finding("rows_between", message))
     units = data.times if data.times is not None and data.groups is None else problem.stratifier.units
     for part, rows in (("development", split.train), ("test", split.scored)):
         if 0 < (count := len(pd.unique(units[rows]))) < FEW:
-            message = f"The {part} rows hold only {count} independent unit(s), so their interval is rough."
+            message = f"The {part} rows hold only {counted(count, 'independent unit')}, so their interval is rough."
             findings.append(Finding("few_units", message))
     if data.target.labels is not None:
         counts = np.bincount(data.y[split.train], minlength=data.classes)

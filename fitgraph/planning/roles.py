@@ -57,10 +57,16 @@ def _strictest(
         try:
             check(problem := _problem(source, named, found))
         except InputError as error:
-            obstacle = obstacle or f"{str(error).split(';')[0].rstrip('.')}. Mend that"
+            obstacle = obstacle or _as_an_obstacle(error)
         else:
             return found, problem, obstacle
     return plain, _problem(source, named, plain), obstacle
+
+
+def _as_an_obstacle(error: InputError) -> str:
+    """Its cause and its first remedy, which another will follow."""
+    cause, _, remedies = str(error).rstrip(".").partition("; ")
+    return f"{cause}; {remedies.partition(', or ')[0]}" if remedies else f"{cause}. Lower folds or gap"
 
 
 def _from_terms(source: Source, terms: Terms, wanted: Found) -> Found:

@@ -3,6 +3,7 @@
 import hashlib
 from copy import copy
 from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,7 @@ def record_of(selection: Selection) -> Record:
         methods=methods_paragraph(selection),
         held_out=held_out_of(selection.plan),
         sampling=sampling_frame(selection),
+        finished=datetime.now().astimezone().isoformat(timespec="minutes"),
     )
 
 

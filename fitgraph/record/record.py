@@ -68,6 +68,7 @@ class Record:
     held_out: HeldOut | None
     # For each development `row`, its `weight` and its `unit`, where there are any. An earlier release kept neither.
     sampling: pd.DataFrame | None = None
+    finished: str | None = None  # the date and time, in ISO form; an earlier release did not keep it
 
     @property
     def metric(self) -> Scale:

@@ -33,6 +33,7 @@ def write_record(record: Record, folder: Path) -> None:
         "trials": [vars(trial) for trial in record.trials],
         "charts": {name: vars(chart) | {"table": _as_lists(chart.table)} for name, chart in record.charts.items()},
         "methods": record.methods,
+        "finished": record.finished,
         "has_sampling": record.sampling is not None,
         "held_out": record.held_out and asdict(record.held_out),
     }
@@ -78,6 +79,7 @@ def _read(folder: Path) -> Record:
         methods=rest["methods"],
         held_out=rest["held_out"] and HeldOut(**rest["held_out"]),
         sampling=pd.read_parquet(folder / EXACT / _SAMPLING) if rest.get("has_sampling") else None,
+        finished=rest.get("finished"),
     )
 
 

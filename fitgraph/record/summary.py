@@ -21,13 +21,25 @@ from ..diagnosis.verdict import Diagnosis
 from ..model.decision import EVEN_ODDS, RULE_PARTS
 from ..model.estimator import Model
 from ..scoring.metrics import METRICS
+from ..scoring.scorer import Scorer
 from ..search.choice import Choice
 from ..settings.definition import as_json
 from ..tables.spreadsheet import guard_findings
 from .selection import Selection
 
 FORMAT = 2
-_LATER_KEYS = ("model_holds", "metric_scale", "decisions", "ranges", "slices", "worst_rows", "champion_check")
+_LATER_KEYS = (
+    "model_holds",
+    "metric_scale",
+    "decisions",
+    "ranges",
+    "slices",
+    "worst_rows",
+    "champion_check",
+    "outer_scores",
+    "nested_rows",
+    "typical",
+)
 
 
 @cache
@@ -72,6 +84,7 @@ def summary_of(selection: Selection) -> dict[str, Any]:
         "best_single": _choice(final.best_single),
         "inner_best": min(final.choice.score, *(t.score for t in final.search.trials if t.is_scored), key=scorer.loss),
         "nested": headline,
+        "nested_rows": nested and len(pd.unique(nested.scored.rows)),
         "test": tested and tested | {"looks": 1},
         "baseline": baseline(estimate.validated.baseline.title),
         "baseline_is": estimate.validated.baseline.title,
@@ -96,6 +109,8 @@ def summary_of(selection: Selection) -> dict[str, Any]:
             for standing in estimate.leaderboard
         ],
         "outer_choices": [_choice(outcome.choice) for outcome in searched.outer],
+        "outer_scores": nested.scored.fold_scores(scorer) if nested else [],
+        "typical": _typical(nested or test),
         "columns_kept": estimate.columns_used,
         "trials": sum(len(outcome.search.trials) for outcome in searched.outcomes),
         "diagnosis": _diagnosis(selection.diagnosis),
@@ -130,6 +145,16 @@ def upgraded(record: Mapping[str, Any]) -> Mapping[str, Any]:
         "leaderboard": [standing | {"trials": None} for standing in record["leaderboard"]],
         "findings": findings,
     }
+
+
+def _typical(part: Assessment | None) -> dict[str, float] | None:
+    """In terms that anyone knows: the mean absolute error, or else the accuracy, beside the baseline's."""
+    if part is None:
+        return None
+    truth = part.scored.truth
+    if truth.classes:
+        return {"model": part.intervals["accuracy"].estimate, "baseline": truth.class_shares.max()}
+    return {"model": part.intervals["mae"].estimate, "baseline": part.baseline.scored.score(Scorer("mae", 0))}
 
 
 def _decisions(selection: Selection) -> dict[str, Any] | None:

@@ -1,15 +1,23 @@
-"""The look that all figures share."""
+"""The look that all figures share.
+
+A figure is narrow, and all its text has one size, so that it can be read on a phone. Its caption stands above it in a
+file, and is cut off for the report, which sets it as text.
+"""
 
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cache
+from math import ceil
 from typing import Any
 
 import matplotlib
 from matplotlib import font_manager
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ..core.words import number, printable
@@ -17,40 +25,84 @@ from ..core.words import number, printable
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#666666"
 PALETTE = (BLUE, ORANGE, GREEN, RED, PINK, SKY, "#000000", "#B8A800")
-DPI = 150
+DPI = 180
+# On a screen of 390 pixels a figure gets 366, which makes this text 11.1 pixels high.
+_WIDTH, _HEIGHT, _FONT_SIZE = 4.8, 3.3, 10.5
+_LINE = 1.3 * _FONT_SIZE / 72  # in inches
+_TITLE_LETTERS, _NOTE_LETTERS, _LEGEND_LETTERS = 46, 60, 58  # that fit across
+_X_LETTERS, _Y_LETTERS = 40, 32
 _OTHER_SCRIPTS = ("Noto Sans CJK SC", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS", "WenQuanYi Zen Hei")
+_NO_FONT = "No font here has all of these letters. Where they show as boxes, open the SVG file or the report."
+
+
+@dataclass(frozen=True)
+class Caption:
+    title: str
+    note: str
+
+
+@cache
+def _fonts() -> list[str]:
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    return ["DejaVu Sans", *(name for name in _OTHER_SCRIPTS if name in installed)]
 
 
 @cache
 def _style() -> dict[Any, Any]:
-    installed = {font.name for font in font_manager.fontManager.ttflist}
     return {
-        "font.family": ["DejaVu Sans", *(name for name in _OTHER_SCRIPTS if name in installed)],
-        "font.size": 9.5,
+        "font.family": [*_fonts(), "sans-serif"],  # the last is for a reader who has none of the others
+        "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+        "font.size": _FONT_SIZE,
         "text.usetex": False,
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.axisbelow": True,
         "axes.titley": 1.0,
-        "axes.titlesize": 9.5,
+        "axes.titlesize": _FONT_SIZE,
         "legend.frameon": False,
-        "legend.fontsize": 8.5,
         "svg.fonttype": "none",  # text stays text, in any script
         "svg.hashsalt": "fitgraph",
     }
 
 
-class _Figure(Figure):
+class Sheet(Figure):
+    """What a drawer draws on. It sets the caption and any legend, and `paint` makes room for them."""
+
+    caption: Caption | None = None
+    caption_inches = 0.0
+    legend_rows = 0
+
     def _repr_png_(self) -> bytes:
         """A notebook shows it even if pyplot was never imported."""
         return render(self, "png")
 
 
-def paint(draw: Callable[[Figure], None]) -> Figure:
-    with matplotlib.rc_context(_style()):
-        figure = _Figure(figsize=(6.4, 4.4), facecolor="white")
+def paint(draw: Callable[[Sheet], None]) -> Sheet:
+    with matplotlib.rc_context(_style()), warnings.catch_warnings(action="ignore"):
+        figure = Sheet(figsize=(_WIDTH, _HEIGHT), facecolor="white")
         draw(figure)
+        if figure.caption:
+            _lay_out(figure, figure.caption)
     return figure
+
+
+def _lay_out(figure: Sheet, caption: Caption) -> None:
+    if _lacks_a_font(caption.title + caption.note + "".join(text.get_text() for text in figure.findobj(Text))):
+        caption = replace(caption, note=f"{caption.note} {_NO_FONT}")
+    title, note = textwrap.wrap(caption.title, _TITLE_LETTERS), textwrap.wrap(caption.note, _NOTE_LETTERS)
+    figure.caption_inches, legend_inches = (len(title) + len(note) + 0.9) * _LINE, figure.legend_rows * 1.2 * _LINE
+    figure.set_figheight(height := figure.get_figheight() + figure.caption_inches + legend_inches)
+    figure.tight_layout(pad=0.5, rect=(0, legend_inches / height, 1, 1 - figure.caption_inches / height))
+    figure.set_layout_engine(None)  # or each file would be drawn twice
+    styles: list[dict[str, Any]] = [{"fontweight": "bold"}] * len(title) + [{"color": GREY}] * len(note)
+    for place, (line, style) in enumerate(zip(title + note, styles)):
+        figure.text(0.02, 1 - (place + 1.2) * _LINE / height, literal(line), gid=f"caption{place}", **style)
+
+
+def _lacks_a_font(text: str) -> bool:
+    fonts = (font_manager.get_font(font_manager.findfont(name)) for name in _fonts())
+    unusual = {ord(letter) for letter in text if not letter.isascii()}
+    return bool(unusual and unusual.difference(*(font.get_charmap() for font in fonts)))
 
 
 def render(figure: Figure, form: str) -> bytes:
@@ -61,37 +113,64 @@ def render(figure: Figure, form: str) -> bytes:
     return image.getvalue()
 
 
+def without_caption(svg: bytes, figure: Sheet) -> bytes:
+    """Cut from the file's own drawing, which saves making another."""
+    width, height = 72 * figure.get_size_inches()
+    top = 72 * figure.caption_inches
+    frame = f'height="{height - top:.2f}pt" viewBox="0 {top:.2f} {width:.2f} {height - top:.2f}"'
+    svg = re.sub(rb'height="[^"]*" viewBox="[^"]*"', frame.encode(), svg, count=1)
+    return re.sub(rb'<g id="caption\d+">.*?</g>', b"", svg, flags=re.DOTALL)
+
+
 def literal(text: Any, most: int = 200) -> str:
     """The user's text, which Matplotlib must not read as mathematics."""
     shown = printable(str(text))
     return (shown if len(shown) <= most else shown[: most - 1] + "…").replace("$", r"\$")
 
 
-def heading(figure: Figure, title: str, note: str = "") -> float:
-    """Returns the height at which the axes may end."""
-    width = figure.get_figwidth()
-    figure.text(0.13 / width, 0.975, literal(title, 66), fontsize=11.5, fontweight="bold", va="top")
-    lines = textwrap.wrap(note, int(width * 15.5), max_lines=6)
-    figure.text(0.13 / width, 0.918, "\n".join(map(literal, lines)), fontsize=8, color=GREY, va="top")
-    return 0.83 - 0.031 * max(0, len(lines) - 2)
+def wrapped(text: str, letters: int = _X_LETTERS) -> str:
+    """A label of up to two lines."""
+    return "\n".join(map(literal, textwrap.wrap(printable(text), letters, max_lines=2, placeholder="…")))
 
 
-def panel(figure: Figure, title: str, note: str, x: str, y: str, left: float = 0.125, bottom: float = 0.125) -> Any:
-    """One set of axes under a heading. Margins are fixed, since a layout engine draws everything twice."""
-    top = heading(figure, title, note)
-    axes = figure.add_axes((left, bottom, 0.965 - left, top - bottom), xlabel=literal(x, 70), ylabel=literal(y, 44))
+def heading(figure: Sheet, title: str, note: str) -> None:
+    figure.caption = Caption(printable(title), printable(note).strip())
+
+
+def panel(figure: Sheet, title: str, note: str, x: str, y: str) -> Any:
+    """One set of axes under a caption."""
+    heading(figure, title, note)
+    axes = figure.add_subplot(xlabel=wrapped(x), ylabel=wrapped(y, _Y_LETTERS))
     for axis in (axes.xaxis, axes.yaxis):
         plain_ticks(axis)
     return axes
 
 
-def legend_below(axes: Any, *entries: Any, columns: int = 3) -> None:
-    """Under the axes, where it covers no data."""
-    box = axes.get_position()
-    axes.set_position((box.x0, 0.215, box.width, box.y1 - 0.215))
-    axes.legend(*entries, loc="upper center", bbox_to_anchor=(0.48, -0.17), ncols=columns, columnspacing=1.4)
+def fit_rows(figure: Sheet, rows: int) -> None:
+    """Makes the figure as high as so many labelled rows need."""
+    figure.set_figheight(0.9 + max(rows, 3) * 1.35 * _LINE)
 
 
-def plain_ticks(axis: Any, most: int = 6) -> None:
+def legend_below(figure: Sheet, handles: list[Any] | None = None, labels: list[str] | None = None) -> None:
+    """Under the axes, where it covers no data. By default it has the first axes' labelled lines."""
+    if handles is None or labels is None:
+        handles, labels = figure.axes[0].get_legend_handles_labels()
+    lengths = sorted((len(label) + 6 for label in labels), reverse=True)  # each with its line and a gap
+    columns = max(1, sum(sum(lengths[: count + 1]) <= _LEGEND_LETTERS for count in range(len(labels))))
+    figure.legend_rows = ceil(len(labels) / columns)
+    spacing = {"columnspacing": 1, "handlelength": 1.5, "handletextpad": 0.5, "borderaxespad": 0, "borderpad": 0.2}
+    figure.legend(handles, labels, loc="lower center", ncols=ceil(len(labels) / figure.legend_rows), **spacing)
+
+
+def plain_ticks(axis: Any, most: int = 5) -> None:
     axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: number(float(value), 5)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _short(float(value), axis)))
+
+
+def _short(value: float, axis: Any) -> str:
+    """Large numbers would run into each other."""
+    low, high = sorted(axis.get_view_interval())
+    for size, letter in ((1e9, "bn"), (1e6, "M"), (1e3, "k")):
+        if max(abs(low), abs(high)) >= max(size, 1e4) and high - low >= size / 10 and value:
+            return number(value / size, 5) + letter
+    return number(round(value, 12) if high - low > 1e-9 else value, 6)

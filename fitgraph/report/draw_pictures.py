@@ -7,17 +7,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.colors import ListedColormap, Normalize
-from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 from ..core.arrays import Array
 from ..scoring.metrics import Scale
-from .canvas import BLUE, DPI, GREY, ORANGE, PALETTE, heading, literal, plain_ticks
+from .canvas import (
+    BLUE,
+    DPI,
+    GREY,
+    ORANGE,
+    PALETTE,
+    Sheet,
+    heading,
+    legend_below,
+    literal,
+    plain_ticks,
+    wrapped,
+)
 
 Labels = list[Any] | None
 
 
-def draw_image(figure: Figure, table: pd.DataFrame, metric: Scale, png: str, svg: str) -> None:
+def draw_image(figure: Sheet, table: pd.DataFrame, metric: Scale, png: str, svg: str) -> None:
     pixels = imread(BytesIO(b64decode(png)))
     figure.set_size_inches(pixels.shape[1] / DPI, pixels.shape[0] / DPI)
     axes = figure.add_axes((0, 0, 1, 1))
@@ -26,7 +37,7 @@ def draw_image(figure: Figure, table: pd.DataFrame, metric: Scale, png: str, svg
 
 
 def draw_picture(
-    figure: Figure,
+    figure: Sheet,
     table: pd.DataFrame,
     metric: Scale,
     title: str,
@@ -40,16 +51,19 @@ def draw_picture(
     """The table has a column for each input, and then one for each panel. `x` and `y` are the dots."""
     names = table.columns[: len(x[0])]
     grid, surfaces = np.split(table.to_numpy(dtype=float).T, [len(names)])
-    figure.set_size_inches(3.1 * len(panels) + 0.6, 4.2)
+    figure.set_figheight(0.5 + 2.1 * len(panels))
     heading(figure, title, f"Each model is fitted on {rows:,} development rows.")
-    layout = {"left": 0.7 / figure.get_figwidth(), "right": 0.985, "bottom": 0.13, "top": 0.77, "wspace": 0.08}
-    every_axes = figure.subplots(1, len(panels), sharey=True, squeeze=False, gridspec_kw=layout)[0]
+    every_axes = figure.subplots(len(panels), sharex=True, squeeze=False).ravel()
     draw = _draw_line if len(names) == 1 else _draw_plane
     for axes, label, surface in zip(every_axes, panels, surfaces):
         draw(axes, grid, surface, np.array(x), np.array(y), labels)
-        axes.set(title="\n".join(literal(line, 40) for line in label.split("\n")), xlabel=literal(names[0], 36))
+        axes.set(
+            title=wrapped(label.replace("\n", ": "), 46), ylabel=wrapped(names[1] if len(names) == 2 else target, 20)
+        )
         plain_ticks(axes.xaxis)
-    every_axes[0].set_ylabel(literal(names[1] if len(names) == 2 else target, 36))
+    every_axes[-1].set_xlabel(wrapped(names[0]))
+    if labels is not None and len(names) == 2 and len(labels) <= len(PALETTE):
+        legend_below(figure, every_axes[0].lines, [literal(label, 18) for label in labels])
 
 
 def _draw_line(axes: Any, grid: Array, surface: Array, x: Array, y: Array, labels: Labels) -> None:
@@ -71,6 +85,5 @@ def _draw_plane(axes: Any, grid: Array, surface: Array, x: Array, y: Array, labe
     colours, edges = [PALETTE[n % len(PALETTE)] for n in range(len(labels))], np.arange(len(labels) + 1) - 0.5
     axes.contourf(*ticks, surface, edges, cmap=ListedColormap(colours), alpha=0.2)
     axes.contour(*ticks, surface, edges[1:-1], colors=GREY, linewidths=0.8)
-    dots = [axes.plot(*x[y == n].T, "os^D"[n % 4], color=colours[n], markersize=3.5)[0] for n in range(len(labels))]
-    if axes.get_subplotspec().is_first_col() and len(labels) <= len(PALETTE):
-        axes.legend(dots, [literal(label, 18) for label in labels])
+    for place, colour in enumerate(colours):
+        axes.plot(*x[y == place].T, "os^D"[place % 4], color=colour, markersize=3.5)

@@ -5,19 +5,29 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..core.arrays import spaced
 from ..core.words import number, settings_text
 from ..scoring.metrics import Scale
-from .canvas import BLUE, GREY, ORANGE, PALETTE, RED, legend_below, literal, panel, plain_ticks
+from .canvas import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALETTE,
+    RED,
+    Sheet,
+    legend_below,
+    literal,
+    panel,
+    plain_ticks,
+)
 
-_MOST_TICKS = 8
+_MOST_TICKS, _TICK_LETTERS = 8, 42  # that fit along an axis
 
 
 def _held(held: dict[str, Any]) -> str:
-    return f"Held at the family's best: {settings_text(held)}." if held else ""
+    return f"The other settings are held at the family's best: {settings_text(held)}." if held else ""
 
 
 def _lowest(losses: np.ndarray, chosen: int) -> int:
@@ -47,7 +57,7 @@ def _mark(axes: Any, lowest: tuple[Any, Any], chosen: tuple[Any, Any], labels: t
 
 
 def draw_curve(
-    figure: Figure,
+    figure: Sheet,
     table: pd.DataFrame,
     metric: Scale,
     family: str,
@@ -59,11 +69,11 @@ def draw_curve(
     origin: dict[str, Any],
     least_lambda: float | None,
 ) -> None:
-    direction = {"low": "   (more complex →)", "high": "   (simpler →)", None: ""}[simpler]
+    direction = {"low": " (more complex →)", "high": " (simpler →)", None: ""}[simpler]
     values, losses = table["value"].to_numpy(dtype=float), metric.loss(table["validation"].to_numpy())
     choice = int(np.flatnonzero(values == chosen)[0])
     lowest = _lowest(losses, choice)
-    note = f"{_why_it_differs(origin, lowest == choice)}Band: ± 1 standard error. {_held(held)}"
+    note = f"{_why_it_differs(origin, lowest == choice)}The band is one standard error. {_held(held)}"
     axes = panel(
         figure,
         f"{family}: {metric.title} against {setting}",
@@ -73,7 +83,7 @@ def draw_curve(
     )
     x = _positions(values, log)
     shown = _ticked(x, values, log)
-    axes.set_xticks(x[shown], [number(value) for value in values[shown].tolist()])
+    _set_ticks(axes.xaxis, x[shown], values[shown])
 
     style = {"marker": "o", "markersize": 3 if len(x) < 40 else 0}
     low, high = (table["validation"] + sign * table["standard_error"] for sign in (-1, 1))
@@ -86,10 +96,10 @@ def draw_curve(
             axes.plot(x, table[f"{part}_least_lambda"], color=colour, linestyle="--", linewidth=1.1, label=label)
     axes.axvline(x[lowest], color=GREY, linewidth=0.7, linestyle=":")
     star, ring = ((x[place], table["validation"][place]) for place in (lowest, choice))
-    _mark(axes, star, ring, (f"sweet spot: {number(values[lowest])}", f"chosen: {number(chosen)}"))
+    _mark(axes, star, ring, (f"best: {number(values[lowest])}", f"chosen: {number(chosen)}"))
     _clip_explosions(axes, table, metric)
     axes.grid(axis="y", linewidth=0.4, alpha=0.5)
-    legend_below(axes, columns=4 if least_lambda is None else 3)
+    legend_below(figure)
 
 
 def _ticked(x: np.ndarray, values: np.ndarray, log: bool) -> np.ndarray:
@@ -101,6 +111,18 @@ def _ticked(x: np.ndarray, values: np.ndarray, log: bool) -> np.ndarray:
         return np.union1d(decades[:: ceil(len(decades) / _MOST_TICKS)], np.flatnonzero(values == 0))
     even = spaced(len(x) - 1, 6 if log else 15)
     return np.arange(0, len(x), max(even[1], ceil(len(x) / len(even))))
+
+
+def _set_ticks(axis: Any, places: np.ndarray, values: np.ndarray, letters: int = _TICK_LETTERS) -> None:
+    """Of these, as many as have room, for an axis along which so many letters fit."""
+    labels, per_letter = [number(value, 3) for value in values.tolist()], np.ptp(places) / letters
+    order = np.argsort(places).tolist()
+    kept = order[:1]
+    for tick in order[1:]:
+        needed = (len(labels[tick]) + len(labels[kept[-1]])) / 2 + 1
+        if places[tick] - places[kept[-1]] >= needed * per_letter:
+            kept.append(tick)
+    axis.set_ticks(places[kept], [labels[tick] for tick in kept])
 
 
 def _positions(values: np.ndarray, log: bool) -> np.ndarray:
@@ -116,11 +138,11 @@ def _clip_explosions(axes: Any, table: pd.DataFrame, metric: Scale) -> None:
     ceiling = max(1.3 * np.nanmax(metric.loss(table["train"])), 3 * np.nanmin(metric.loss(table["validation"])))
     if np.nanmax(losses) > 1.5 * ceiling > 0:
         floor = np.nanmin(losses)
-        axes.set_ylim(sorted(metric.loss(np.array([floor - 0.05 * (ceiling - floor), ceiling]))))
+        axes.set_ylim(sorted(metric.score(np.array([floor - 0.05 * (ceiling - floor), ceiling]))))
 
 
 def draw_map(
-    figure: Figure,
+    figure: Sheet,
     table: pd.DataFrame,
     metric: Scale,
     family: str,
@@ -136,25 +158,23 @@ def draw_map(
     note = f"The star is the best cell; white ones were not scored. {_why_it_differs(origin, lowest == choice)}"
     note += _held(held)
     axes = panel(figure, f"{family}: {setting} × lambda", note, setting, "lambda")
-    height = axes.get_position().height
-    axes.set_position((0.16, 0.125, 0.665, height))
-    ends = sorted(metric.loss(np.array([np.nanmin(losses), min(np.nanquantile(losses, 0.8), 3 * np.nanmin(losses))])))
+    ends = sorted(metric.score(np.array([np.nanmin(losses), min(np.nanquantile(losses, 0.8), 3 * np.nanmin(losses))])))
     better_high = metric.higher_is_better
     mesh = axes.pcolormesh(
         table.to_numpy(dtype=float), cmap="viridis" if better_high else "viridis_r", vmin=ends[0], vmax=ends[1]
     )
-    for axis, values in ((axes.xaxis, table.columns), (axes.yaxis, table.index)):
-        shown = np.arange(0, len(values), ceil(len(values) / 10))
-        axis.set_ticks(shown + 0.5, [number(value) for value in values[shown]])
+    _set_ticks(axes.xaxis, np.arange(table.shape[1]) + 0.5, table.columns.to_numpy(), letters=_TICK_LETTERS - 14)
+    shown = np.arange(0, len(table), ceil(len(table) / _MOST_TICKS))
+    axes.set_yticks(shown + 0.5, [number(value) for value in table.index[shown]])
     star, ring = ((cell % table.shape[1] + 0.5, cell // table.shape[1] + 0.5) for cell in (lowest, choice))
-    _mark(axes, star, ring, ("sweet spot", "chosen"))
-    bar = figure.colorbar(mesh, figure.add_axes((0.84, 0.125, 0.022, height)), extend="min" if better_high else "max")
-    bar.set_label(f"validation {metric.title}")
+    _mark(axes, star, ring, ("best", "chosen"))
+    bar = figure.colorbar(mesh, ax=axes, pad=0.03, extend="min" if better_high else "max")
+    bar.set_label(literal(f"validation {metric.title}", 34))
     plain_ticks(bar.ax.yaxis)
 
 
-def draw_progress(figure: Figure, table: pd.DataFrame, metric: Scale) -> None:
-    note = "Dots are the final study's trials, each at the best point of its path. Lines are each study's best so far."
+def draw_progress(figure: Sheet, table: pd.DataFrame, metric: Scale) -> None:
+    note = "Each dot is a trial of the final study. Lines show the best so far: black for it, and grey for each outer fold."
     axes = panel(figure, "The search's progress", note, "trial", f"validation {metric.title}")
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     for study, rows in table.groupby("study", sort=False):
@@ -166,4 +186,4 @@ def draw_progress(figure: Figure, table: pd.DataFrame, metric: Scale) -> None:
         for index, (_, rows) in enumerate(families)
     ]
     _clip_explosions(axes, table.assign(train=table["best_so_far"]), metric)
-    legend_below(axes, dots, [literal(family, 14) for family, _ in families], columns=5)
+    legend_below(figure, dots, [literal(family, 14) for family, _ in families])

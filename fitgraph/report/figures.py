@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from ..record.record import Chart, Record
 from . import draw_drivers, draw_errors, draw_pictures, draw_review, draw_search
-from .canvas import paint, render
+from .canvas import Caption, Sheet, paint, render, without_caption
 
 # Each takes the figure, the chart's table and the metric, and then the chart's details as keywords.
 _DRAWERS: dict[str, Callable[..., None]] = {
@@ -35,7 +35,7 @@ class Figures(Mapping[str, Figure]):
 
     def __init__(self, record: Record) -> None:
         self._charts, self._metric = record.charts, record.metric
-        self._figures: dict[str, Figure] = {}
+        self._figures: dict[str, Sheet] = {}
         self._images: dict[tuple[str, str], bytes] = {}
 
     def chart(self, name: str) -> Chart:
@@ -50,7 +50,14 @@ class Figures(Mapping[str, Figure]):
             self._images[name, form] = render(self[name], form)
         return self._images[name, form]
 
-    def __getitem__(self, name: str) -> Figure:
+    def for_a_page(self, name: str) -> tuple[Caption | None, bytes]:
+        """The caption, and the SVG drawing without it. An image that an earlier release stored has its own in it."""
+        svg = self.image(name, "svg")
+        if self._charts[name].kind == "image":
+            return None, svg
+        return self[name].caption, without_caption(svg, self[name])
+
+    def __getitem__(self, name: str) -> Sheet:
         if name not in self._figures:
             chart = self._charts[name]
             draw = partial(_DRAWERS[chart.kind], table=chart.table, metric=self._metric, **chart.details)

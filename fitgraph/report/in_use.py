@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..assessment.baseline import BEST_CONSTANT
 from ..core.errors import listing
 from ..core.words import interval_text, number, percent, share_text
 from ..scoring.metrics import METRICS
@@ -11,6 +12,33 @@ Entry = Mapping[str, Any]
 
 _SLICES_LISTED, _WEAK_SPOTS_LISTED, _DRIVERS_LISTED = 8, 3, 4
 _POOR_RECALL = 0.5
+_LEADING_DRIVER = 0.1  # of the first one's importance
+
+
+def closeness_text(summary: Entry) -> str:
+    """How good the model is, for a reader who knows no metric."""
+    if not (typical := summary["typical"]):
+        return ""
+    target, doubt = summary["target"], "" if summary["beats_baseline"] else " That is not clearly better."
+    if not summary["classes"]:
+        blind = "one value for every row" if summary["baseline_is"] == BEST_CONSTANT else summary["baseline_is"]
+        relative = summary["metrics"]["mape"]["nested"] if summary["metric"] == "mape" else None
+        off_by = number(typical["model"], 3) + (f", or {percent(relative['estimate'])}," if relative else "")
+        return (
+            f"Predictions of {target} are off by {off_by} on average. "
+            f"Guessing {blind} would be off by {number(typical['baseline'], 3)}.{doubt}"
+        )
+    at = summary["decisions"] and (summary["decisions"]["nested"] or summary["decisions"]["test"])
+    if at and at["flagged"]["estimate"] and at["lift"] and at["lift"]["estimate"]:
+        precision, recall = at["precision"]["estimate"], at["recall"]["estimate"]
+        return (
+            f"Of the rows that the model flags, {percent(precision)} have {target} {summary['positive']!r}, against "
+            f"{percent(precision / at['lift']['estimate'])} of all rows.{doubt} It finds {percent(recall)} of those that do."
+        )
+    return (
+        f"The model names the right {target} for {percent(typical['model'])} of the rows. "
+        f"Always guessing the commonest would be right for {percent(typical['baseline'])}.{doubt}"
+    )
 
 
 def lines_on_use(summary: Entry) -> list[tuple[str, str]]:
@@ -42,8 +70,8 @@ def ranges_text(summary: Entry) -> str:
     return text + (f" These ranges held {share_text(ranges['test'])} of the test rows." if ranges["test"] else "")
 
 
-def weak_spots(summary: Entry) -> list[str]:
-    """The slices that stand out, the weakest first."""
+def weak_spots(summary: Entry, pause: str = ", ") -> list[str]:
+    """The slices that stand out, the weakest first. `pause` stands between each one and its trouble."""
     if not (found := summary["slices"]):
         return []
     metric = METRICS[found["metric"]]
@@ -51,12 +79,12 @@ def weak_spots(summary: Entry) -> list[str]:
     weak.sort(key=lambda one: (one["stands_out"] != "error", -metric.loss(one["error"]["estimate"])))
 
     def sentence(one: Entry) -> str:
-        where = f"Where {one['column']} is {one['label']} ({one['rows']:,} rows)"
+        where = f"Where {one['column']} is {one['label']} ({one['rows']:,} rows){pause}"
         if one["stands_out"] == "error":
             overall = number(found["overall"], 3)
-            return f"{where}, {metric.title} is {interval_text(one['error'], 3)}, against {overall} overall."
+            return f"{where}{metric.title} is {interval_text(one['error'], 3)}, against {overall} overall."
         bias, what = one["bias"]["estimate"], "probabilities" if summary["classes"] else "predictions"
-        return f"{where}, the {what} are too {'high' if bias > 0 else 'low'} by {number(abs(bias), 3)} on average."
+        return f"{where}the {what} are too {'high' if bias > 0 else 'low'} by {number(abs(bias), 3)} on average."
 
     return list(map(sentence, weak[:_WEAK_SPOTS_LISTED]))
 
@@ -77,10 +105,13 @@ def _named_slices(summary: Entry) -> Iterator[str]:
 def drivers_text(summary: Entry) -> str:
     diagnosis = summary["diagnosis"] or {}
     margins = diagnosis.get("importance_margin") or {}
-    clear = [name for name, margin in margins.items() if diagnosis["importance"][name] > margin]
+    importance = diagnosis.get("importance") or {}
+    least = _LEADING_DRIVER * max(importance.values(), default=0)
+    clear = [name for name, margin in margins.items() if importance[name] > max(margin, least)]
     if not clear or not summary["beats_baseline"]:
         return ""
-    return f"The predictions rest most on {listing(clear[:_DRIVERS_LISTED])}."
+    *others, last = clear[:_DRIVERS_LISTED]
+    return f"The predictions rest most on {', '.join(others)}{' and ' * bool(others)}{last}."
 
 
 def champion_check_text(check: Entry) -> str:

@@ -11,11 +11,12 @@ from ..core.words import AVERAGE, VERDICTS, duration, interval_text, number, pri
 from ..model.decision import RULE_PARTS
 from ..record.summary import upgraded
 from ..scoring.metrics import Scale
-from .in_use import champion_check_text, lines_on_use
+from .in_use import champion_check_text, closeness_text, lines_on_use
 
 Entry = Mapping[str, Any]  # what result.json holds, or a part of it
 
 _DESCRIPTION_LENGTH = 3000  # MLflow takes 5,000 characters, and a version's standing comes first
+_RULE_WORDS = {"threshold": "threshold", "shift": "predictions shifted by", "factor": "predictions multiplied by"}
 _LEADING = {"test_worn": "Warning", "leak": "Left out", "group_found": "Question", "time_found": "Question"}
 
 
@@ -28,12 +29,13 @@ def summary_lines(summary: Entry) -> list[tuple[str, str]]:
     summary = upgraded(summary)
     findings = [(_label(finding), f"{finding['message']} [{finding['code']}]") for finding in summary["findings"]]
     lines, diagnosis = [line for line in findings if line[0] != "Note"], summary["diagnosis"]
-    if diagnosis:
-        lines.append(("Verdict", f"{VERDICTS[diagnosis['verdict']]} [{diagnosis['verdict']}]. {diagnosis['evidence']}"))
-    lines.append(("Choice", choice_text(summary["selected"])))
+    if closeness := closeness_text(summary):
+        lines.append(("In short", closeness))
+    lines += [*_score_lines(summary), *lines_on_use(summary), ("Choice", choice_text(summary["selected"]))]
     if summary["selected"]["family"] == AVERAGE:
-        lines.append(("Best single", choice_text(summary["best_single"])))
-    lines += [*_score_lines(summary), *lines_on_use(summary)]
+        lines.append(("Best single", _best_single_text(summary)))
+    if diagnosis:
+        lines.append(("Verdict", f"{VERDICTS[diagnosis['verdict']]}. {diagnosis['evidence']} [{diagnosis['verdict']}]"))
     if kept := summary["columns_kept"]:
         agreed = [name for name, folds in kept.items() if folds == len(summary["outer_choices"])]
         lines.append(
@@ -53,6 +55,15 @@ def summary_lines(summary: Entry) -> list[tuple[str, str]]:
     if summary["champion"]:
         lines.append(("Champion", summary["champion"]["reason"]))
     return lines + [line for line in findings if line[0] == "Note"]
+
+
+def _best_single_text(summary: Entry) -> str:
+    """With what it would cost to use its family alone. The report and result.json have its settings."""
+    family, title = summary["best_single"]["family"], summary["metric_scale"]["title"]
+    alone = next((standing for standing in summary["leaderboard"] if standing["family"] == family), None)
+    if not alone:
+        return choice_text(summary["best_single"])
+    return f"{family}, whose nested {title} is {number(alone['nested'])}" + ", which is about as good" * alone["tie"]
 
 
 def _held_text(held: Entry | None) -> str:
@@ -77,28 +88,29 @@ def choice_text(choice: Entry) -> str:
         for member in choice["members"]:
             shares[member["family"]] = shares.get(member["family"], 0) + member["share"]
         parts = ", ".join(f"{share:.0%} {family}" for family, share in sorted(shares.items(), key=lambda one: -one[1]))
-        text = f"an average of {len(choice['members'])} models ({parts})"
+        models = f"models ({parts})" if len(shares) > 1 else f"{next(iter(shares))} models"
+        text = f"an average of {len(choice['members'])} {models}"
     else:
         text = choice["family"] + (f" ({settings_text(choice['params'])})" if choice["params"] else "")
-    return text + "".join(f"; {name} {number(choice[name])}" for name in RULE_PARTS if name in choice)
+    return text + "".join(f"; {_RULE_WORDS[name]} {number(choice[name])}" for name in RULE_PARTS if name in choice)
 
 
 def _score_lines(summary: Entry) -> list[tuple[str, str]]:
     metric, rows = Scale(**summary["metric_scale"]), summary["rows"]
     direction = "higher" if metric.higher_is_better else "lower"
     lines = [
-        ("Metric", f"{metric.title}, {direction} is better, on {summary['question']}; 95% intervals"),
-        ("Inner best", f"{number(summary['inner_best'])}, the optimistic score that a plain search would report"),
+        ("Metric", f"{metric.title}, {direction} is better, {question_text(summary)}; 95% intervals in brackets"),
     ]
     if summary["horizon"]:
-        lines.insert(1, ("Horizon", _horizon_text(summary["horizon"])))
+        lines.append(("Horizon", horizon_text(summary["horizon"])))
     if summary["nested"]:
-        what = _standing_of_the_estimate(summary)
-        lines.append(("Nested", f"{interval_text(summary['nested'])}, {what}, from {rows['development']:,} rows"))
+        what = standing_of_the_estimate(summary)
+        scored = summary["nested_rows"] or rows["development"]
+        lines.append(("Nested", f"{interval_text(summary['nested'])}, {what}, from {scored:,} rows"))
     if test := summary["test"]:
-        looks = f", look {test['looks']} at them" if test["looks"] > 1 else ""
+        looks = f", used {'twice' if test['looks'] == 2 else f'{test["looks"]} times'} so far" * (test["looks"] > 1)
         refit = "; it belongs to the model before the refit on every row" if summary["refit"] == "all" else ""
-        lines.append(("Test", f"{interval_text(test)} on {rows['test']:,} held-out rows{looks}{refit}"))
+        lines.append(("Test", f"{interval_text(test)} on {rows['test']:,} test rows{looks}{refit}"))
     elif rows["test"]:
         lines.append(("Test", f"{rows['test']:,} rows stay reserved, and were not scored"))
     baselines = [("Baseline", "baseline", summary["baseline_is"])]
@@ -112,10 +124,22 @@ def _score_lines(summary: Entry) -> list[tuple[str, str]]:
     for label, key, what in baselines:
         if scores := [f"{number(value)} {part}" for part, value in summary[key].items() if value is not None]:
             lines.append((label, f"{', '.join(scores)}, for {what}"))
-    return lines
+    return [
+        *lines,
+        ("Inner best", f"{number(summary['inner_best'])}, the optimistic score that a plain search would report"),
+    ]
 
 
-def _standing_of_the_estimate(summary: Entry) -> str:
+def question_text(summary: Entry) -> str:
+    """What the scores are for."""
+    if not (horizon := summary["horizon"]):
+        return f"on {summary['question']}"
+    ahead = f"at least {_length(horizon['lead'], horizon)} ahead" if horizon["lead"] else "later rows"
+    unseen = summary["question"].partition(" from unseen ")[2]
+    return f"forecasting {ahead}" + (f", for unseen {unseen}" if unseen else "")
+
+
+def standing_of_the_estimate(summary: Entry) -> str:
     if any(is_grave(finding["code"]) for finding in summary["findings"]):
         return "which may be false (see the warning)"
     nested, test = summary["nested"], summary["test"]
@@ -128,13 +152,13 @@ def _standing_of_the_estimate(summary: Entry) -> str:
     return "the honest estimate"
 
 
-def _horizon_text(horizon: Entry) -> str:
-    def length(value: float) -> str:
-        return duration(value) if horizon["unit"] == "seconds" else f"{number(value, 3)} in {horizon['unit']!r}"
+def _length(value: float, horizon: Entry) -> str:
+    return duration(value) if horizon["unit"] == "seconds" else f"{number(value, 3)} in {horizon['unit']!r}"
 
-    text = f"up to {length(horizon['folds'])} after the last training row"
-    text += f", and up to {length(horizon['test'])} for the test rows" if horizon["test"] else ""
-    return f"{length(horizon['lead'])} ahead, by models used for {text}" if horizon["lead"] else text
+
+def horizon_text(horizon: Entry) -> str:
+    text = f"Each model was scored for up to {_length(horizon['folds'], horizon)} after its last training row"
+    return text + (f", and up to {_length(horizon['test'], horizon)} on the test rows." if horizon["test"] else ".")
 
 
 def labelled(lines: list[tuple[str, str]]) -> str:

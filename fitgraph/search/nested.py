@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.errors import listing
+from ..core.errors import counted, listing
 from ..core.findings import Finding
 from ..families.spaces.space import Candidate, Space
 from .budget import Budget, StudySearch
@@ -149,15 +149,14 @@ def _skipped(final: Outcome) -> list[Finding]:
 def _findings(searches: list[StudySearch], skipped: int) -> list[Finding]:
     findings = []
     if failed := [trial for search in searches for trial in search.trials if trial.error]:
-        message = (
-            f"{len(failed)} trial(s) failed and were never chosen. {failed[0].candidate.family.name}: {failed[0].error}"
-        )
+        first = f"{failed[0].candidate.family.name}: {failed[0].error}"
+        message = f"{counted(len(failed), 'trial', 'failed and was', 'failed and were')} never chosen. {first}"
         findings.append(Finding("failed_trials", message))
     unfinished = any(len(f.trials) < f.budget for search in searches for f in search.families.values())
     if skipped or (unfinished and searches[0].budget.timed):
         counts = sorted({len(search.trials) for search in searches})
-        span = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
-        message = f"The time limit set the budget: each study had {span} trial(s), and a rerun may differ."
+        span = f"{counts[0]} to {counts[-1]} trials" if len(counts) > 1 else counted(counts[0], "trial")
+        message = f"The time limit set the budget: each study had {span}, and a rerun may differ."
         findings.append(Finding("time_limit", message))
     if left_out := searches[-1].left_out:
         more_time = "raise time_limit" if searches[0].budget.timed else "set time_limit"

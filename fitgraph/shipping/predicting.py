@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError, listing
+from ..core.errors import InputError, counted, listing
 from ..core.findings import Finding
 from ..model.columns import as_keys
 from ..model.estimator import Model
@@ -87,7 +87,7 @@ def _reading(reader: ColumnReader, name: str, column: Column) -> Reading:
     if column.kind in ("category", "text"):
         reading = Reading(column, column.read(reader.table.frame[name]))
         if column.kind == "category" and (unseen := np.count_nonzero(reading.values < 0)):
-            message = f"{unseen:,} row(s) have a {column.name!r} that is new to the model."
+            message = f"{counted(unseen, 'row', 'has', 'have')} a {column.name!r} that is new to the model."
             return replace(reading, findings=[Finding("unseen_levels", message)])
         return reading
     reading = reader.read(name, column.kind, known=column)

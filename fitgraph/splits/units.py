@@ -6,12 +6,15 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ..core.arrays import Array
+from ..core.errors import counted
 from ..core.findings import Finding
 from ..settings.definition import Settings
 from ..tables.dataset import Dataset
 from ..tables.hashing import cell_hashes, mix, number_bits
 from ..tables.roles import TEST
 from .near_copies import find_near_copies
+
+_KEPT_TOGETHER = "copies stay on one side of every split."
 
 
 def find_copies(data: Dataset, settings: Settings, clusters_too: bool) -> tuple[Array | None, list[Finding]]:
@@ -33,7 +36,7 @@ def find_copies(data: Dataset, settings: Settings, clusters_too: bool) -> tuple[
             "Each stays whole, so the scores are for new subjects. For more rows of the same ones, set group: false."
         )
         return copies, [Finding("group_found", message)]
-    message = f"{len(data) - count:,} row(s) repeat another, or nearly so; copies stay on one side of every split."
+    message = f"{counted(len(data) - count, 'row', 'repeats', 'repeat')} another, or nearly so; {_KEPT_TOGETHER}"
     return copies, [Finding("copies", message)]
 
 
@@ -55,7 +58,7 @@ def _exact_copies(data: Dataset, duplicates: str) -> tuple[Array | None, list[Fi
         if not repeats or not _far_beyond_chance(data, np.flatnonzero(~common), repeats):
             return None, []
         copies = np.where(common, len(found) + np.arange(len(data)), copies)
-    message = f"{repeats:,} row(s) repeat another in every input; copies stay on one side of every split."
+    message = f"{counted(repeats, 'row', 'repeats', 'repeat')} another in every input; {_KEPT_TOGETHER}"
     return copies, [Finding("copies", message)]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
-from ..core.errors import InputError, listing
+from ..core.errors import InputError, counted, listing
 from ..core.findings import Finding
 from ..model.columns import as_keys
 from ..model.labels import are_blank
@@ -153,7 +153,7 @@ class Source:
 
         def leave_out(rows: Array, why: str) -> None:
             if count := np.count_nonzero(rows & used):
-                findings.append(Finding("rows_left_out", f"{count:,} row(s) are left out: {why}."))
+                findings.append(Finding("rows_left_out", f"{counted(count, 'row', 'is', 'are')} left out: {why}."))
                 used[rows] = False
 
         def read(role: str, how: Callable[[str], Any]) -> Any:

@@ -19,7 +19,7 @@ from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
 from ..core import limits
-from ..core.errors import InputError
+from ..core.errors import InputError, counted
 from ..model.frames import match_columns
 from ..model.numbers import decimal_mark, readings
 from ..settings.definition import Settings
@@ -86,7 +86,7 @@ def read_delimited(
     padded = separator == _SPACES or any(re.match(' +"', c) for row in _head(text, separator, False)[0] for c in row)
     begin = [0, *ends][start.body]
     end, remarks = _footer(text, begin, separator) if len(names) > 1 and separator != _SPACES else (len(text), 0)
-    notes += [f"Skipped {remarks} line(s) below the table."] * (remarks > 0)
+    notes += [f"Skipped {counted(remarks, 'line')} below the table."] * (remarks > 0)
     quoted = text.find(b'"', begin) >= 0
     parse = partial(_parse, pa.py_buffer(text)[begin:end], separator, len(names), quoted, padded, source)
     try:
@@ -94,8 +94,10 @@ def read_delimited(
     except pa.ArrowInvalid:  # further down, one of those columns holds something else
         cells, short = parse(set())
     if quoted and (cell := _swallowed_rows(cells, separator)):
-        raise InputError(f"In {source}, the quote before {cell[:30]!r} is not closed on its line; mend it.")
-    notes += [f"{short:,} line(s) end early; their last cells count as blank."] * (short > 0)
+        raise InputError(
+            f"In {source}, the quote before {cell[:30]!r} is not closed on its line; add the closing quote."
+        )
+    notes += [f"{counted(short, 'line', 'ends', 'end')} early; the missing cells count as blank."] * (short > 0)
     return cells.set_axis(names, axis=1), notes, separator
 
 
@@ -266,8 +268,8 @@ def _parse(
     for row in uneven:
         if not 1 < row.actual_columns < width:
             raise InputError(
-                f"In {source}, the line {row.text[:60]!r} has {row.actual_columns} field(s) where the "
-                f"header has {width}; mend or remove it."
+                f"In {source}, the line {row.text[:60]!r} has {counted(row.actual_columns, 'field')} where the "
+                f"header has {width}; quote any cell that holds the separator, or remove the line."
             )
     # Arrow is several times quicker, but reads only regular lines.
     pattern = r"\s+" if separator == _SPACES else separator

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..core.errors import counted
 from ..model.dates import looks_like_date
 from ..model.durations import is_duration
 from ..model.labels import BLANKS, tidy
@@ -23,7 +24,8 @@ class Start:
         return self.row + self.is_header
 
     def notes(self, header: bool | None) -> list[str]:
-        skipped = [f"Skipped {self.row} row(s) above the {'header' if self.is_header else 'table'}."] * (self.row > 0)
+        first = "header" if self.is_header else "table"
+        skipped = [f"Skipped {counted(self.row, 'row')} above the {first}."] * (self.row > 0)
         return skipped + [NO_HEADER] * (header is None and not self.is_header)
 
 

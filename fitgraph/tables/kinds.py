@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.stats import mannwhitneyu
 
 from ..core.arrays import Array, spaced
-from ..core.errors import InputError, listing
+from ..core.errors import InputError, counted, listing
 from ..core.findings import Finding
 from ..model.dates import date_order, has_short_year, is_compact_date, looks_like_date, zone_of
 from ..model.durations import HOURS_FIRST, MINUTES_FIRST, SPELLINGS, is_duration, spelling_of, usual_unit
@@ -150,7 +150,8 @@ class ColumnReader:
         if max(np.fmax.reduce(values), -np.fmin.reduce(values)) > LARGEST:
             infinite = np.count_nonzero(np.abs(values) > LARGEST)
             values = np.where(np.abs(values) > LARGEST, np.nan, values)
-            findings.append(Finding("infinite_cells", f"{infinite:,} infinite cell(s) in {name!r} count as blank."))
+            message = f"In {name!r}, {counted(infinite, 'infinite cell', 'counts', 'count')} as blank."
+            findings.append(Finding("infinite_cells", message))
         return Reading(column, values, findings=findings)
 
     def _number_column(self, cells: pd.Series, is_spelled: bool, known: Column | None) -> Column:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from ..core.errors import counted
 from ..model.durations import is_duration
 from ..model.labels import BLANKS, tidy
 from ..model.numbers import readings
@@ -25,7 +26,7 @@ def without_decoration(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     notes, unwanted = list[str](), list[int]()
     if len(candidates):
         inside = np.count_nonzero(candidates != np.arange(len(frame) - len(candidates), len(frame)))
-        notes += [f"Skipped {inside:,} empty row(s) inside the table."] * bool(inside)
+        notes += [f"Skipped {counted(inside, 'empty row')} inside the table."] * bool(inside)
         frame = frame.drop(frame.index[candidates])
     if len(frame) <= 3:
         return frame, notes
@@ -34,7 +35,7 @@ def without_decoration(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         ([0] * _is_units_row(frame.iloc[:12, :50]), "of units"),
         (_summary_rows(frame), "of totals"),
     ):
-        notes += [f"Skipped {len(skipped):,} row(s) {what}."] * bool(len(skipped))
+        notes += [f"Skipped {counted(len(skipped), 'row')} {what}."] * bool(len(skipped))
         unwanted = [*unwanted, *skipped]
     return (frame.drop(frame.index[unwanted]) if unwanted else frame), notes
 

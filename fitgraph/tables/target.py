@@ -60,7 +60,7 @@ def read_target(
         if len(junk) and settings.task in (None, "regression"):
             raise InputError(
                 f"The target {name!r} has {junk.iloc[0]!r} in row {junk.index[0] + 1}, which is no number; "
-                "mend it, or set task to multiclass."
+                "correct or blank that cell, or set task to multiclass."
             )
         numeric = not len(junk)
     if kind == "constant":
