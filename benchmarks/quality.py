@@ -1,6 +1,7 @@
 """Held-out loss on the suite, beside AutoGluon's stored figures.
 
 python -m benchmarks quality [SECONDS [TABLE ...]], where 0 seconds means no time limit.
+The table "untuned" stands for those that no default was tuned on.
 """
 
 import numpy as np
@@ -10,14 +11,14 @@ import fitgraph
 
 from .autogluon_peer import FIGURES
 from .common import geometric_mean, header, row, timed
-from .suite import TARGET, scored, tables
+from .suite import TARGET, UNTUNED, scored, tables
 
 
 def main(limit=30, *names):
     peer = pd.read_csv(FIGURES, index_col="table")
     header("table", "rows", "seconds", "loss", "over AutoGluon's", "rows predicted a second, over AutoGluon's")
     ratios, speeds = [], []
-    for name, is_class, train, test in tables(names or list(peer.index)):
+    for name, is_class, train, test in tables(list(UNTUNED) if names == ("untuned",) else names):
         task = {} if is_class else {"task": "regression"}
         settings = {"time_limit": float(limit) or None, "test_size": 0, **task}
         seconds, result = timed(lambda train=train, settings=settings: fitgraph.select(train, TARGET, **settings))

@@ -1,13 +1,27 @@
-"""The 27 public tables on which models are compared, and how a model is scored on one."""
+"""The public tables on which models are compared, and how a model is scored on one."""
 
 import numpy as np
 import pandas as pd
+import sklearn.datasets
 from sklearn.metrics import log_loss, root_mean_squared_error
 from sklearn.model_selection import train_test_split
 
 from .common import datasets, timed
 
 TARGET = "target"
+# No default was tuned on these, so keep it that way. Each with whether its target is a class.
+UNTUNED = {"auto": False, "breast_cancer": True, "diabetes": False, "digits": True, "usps": True}
+
+
+def _untuned(name, folder):
+    files = {
+        "auto": ("auto.csv", "mpg", ["name"]),
+        "usps": ("usps_zip.csv.gz", "digit", ["split"]),
+    }
+    if name not in files:
+        return getattr(sklearn.datasets, f"load_{name}")(as_frame=True).frame
+    file, target, unused = files[name]
+    return pd.read_csv(folder / "textbook" / file).drop(columns=unused).rename(columns={target: TARGET})
 
 
 def tables(names=None):
@@ -16,7 +30,10 @@ def tables(names=None):
         return
     tasks = pd.read_csv(folder / "suite/index.csv", index_col="name").task
     for name in names or tasks.index:
-        frame, is_class = pd.read_csv(folder / f"suite/{name}.csv.gz"), tasks[name] != "regression"
+        if name in UNTUNED:
+            frame, is_class = _untuned(name, folder), UNTUNED[name]
+        else:
+            frame, is_class = pd.read_csv(folder / f"suite/{name}.csv.gz"), tasks[name] != "regression"
         if is_class:
             frame[TARGET] = frame[TARGET].astype(str).str.strip()
         strata = frame[TARGET] if is_class else None
