@@ -22,6 +22,7 @@ FIGURES = {
 }
 INTRODUCTION = """# Settings
 
+Only the data and the target are needed; the other settings narrow or correct what a run does by itself.
 A setting has one name as YAML key, keyword and flag: `test_size`, `--test-size`. Flags beat the file. In a flag,
 a list is comma-separated and a mapping is inline YAML. A path in a file is relative to that file. An unknown
 setting, or one that would do nothing, is an error.
