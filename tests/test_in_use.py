@@ -25,6 +25,7 @@ def draw(kind, rows, seed=0):
     return kind(np.random.default_rng(seed), rows)
 
 
+@pytest.mark.defaults
 def test_the_top_share_is_chosen_in_the_folds_and_ships(tmp_path):
     frame, new = draw(after.two_classes, 2000), draw(after.two_classes, 10_000, 1)
     result = select(frame, top=0.1, families=LOGISTIC)
@@ -51,6 +52,7 @@ def test_a_fixed_threshold_is_used_whatever_the_metric():
     assert (result.predictions["prediction"] == (result.predictions["probability_1"] > 0.2)).all()
 
 
+@pytest.mark.defaults
 def test_on_noise_the_top_tenth_has_no_lift():
     frames = [draw(after.coin_flips, 1000, seed) for seed in range(6)]
     records = [select(one, top=0.1, metric="precision", families=["tree"], trials=1).to_dict() for one in frames]
@@ -65,6 +67,7 @@ def test_a_precision_that_rests_on_few_flags_has_a_wide_interval():
 
 
 @pytest.mark.parametrize("kind", [after.prices, after.counts, after.grouped, after.uneven])
+@pytest.mark.defaults
 def test_ranges_hold_nine_new_rows_in_ten_at_every_size(kind):
     overall, *thirds = np.mean([after.ranges_hold(kind, 1200, "linear", seed) for seed in range(4)], axis=0)
     assert 0.88 < overall < 0.93 and min(thirds) > 0.85
@@ -139,6 +142,7 @@ def test_a_named_slice_need_be_no_input_and_shows_the_share_flagged():
 
 
 @pytest.mark.parametrize("kind", [after.heavy_tails, after.grouped, after.coin_flips])
+@pytest.mark.defaults
 def test_even_errors_raise_few_alarms(kind):
     assert np.sum([after.alarms(kind, 400, "linear", seed) for seed in range(15)], axis=0).max() <= 2
 
@@ -176,6 +180,7 @@ def test_importance_has_error_bars_and_the_dependence_agrees_with_scikit_learns(
 
 
 @pytest.mark.parametrize("task", ["regression", "multiclass"])
+@pytest.mark.defaults
 def test_every_kind_of_column_can_be_a_slice_and_a_loaded_run_shows_the_same(task, tmp_path):
     frame = messy(task).assign(flag=[True, False] * 120)
     result = select(

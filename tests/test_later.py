@@ -21,6 +21,7 @@ def draw(kind, rows, seed=0):
 
 
 @pytest.mark.parametrize("task", ["regression", "binary", "multiclass"])
+@pytest.mark.defaults
 def test_compare_finds_the_better_run_and_says_what_differs(task, tmp_path, capsys):
     frame = table(task, 500)
     frame = frame if task == "regression" else frame.assign(y=np.array(["zero", "one", "two"])[frame["y"]])
@@ -57,6 +58,7 @@ def test_runs_that_cannot_be_paired_are_refused_with_the_cause(change, message):
 
 
 @pytest.mark.parametrize("kind", [after.plain, after.grouped])
+@pytest.mark.defaults
 def test_compare_seldom_parts_equal_runs_and_finds_a_gap_of_a_twentieth(kind):
     assert sum(after.equals_differ(kind, 600, "linear", 0.3 * (seed % 2), seed) for seed in range(14)) <= 2
     assert all(after.gap_is_found(kind, 2000, "linear", seed) for seed in range(3))

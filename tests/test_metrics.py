@@ -93,6 +93,7 @@ def test_every_suited_metric_is_reported_with_its_natural_sign():
     ],
 )
 @pytest.mark.parametrize("family", ["linear", "boosting"])
+@pytest.mark.defaults
 def test_selecting_on_cost_lowers_the_cost_on_new_rows(task, costs, plain_metric, family):
     frame, new = table(task, 600, noise=1), table(task, 5000, seed=9, noise=1)
     search = {"families": [family.replace("linear", "ridge" if task == "regression" else "logistic")], "trials": 1}

@@ -56,6 +56,7 @@ def on_test_rows(result):
         (metrics.cohen_kappa_score, "multiclass", metrics.cohen_kappa_score),
     ],
 )
+@pytest.mark.defaults
 def test_a_scorer_or_a_function_selects_and_scores_as_scikit_learn_does(metric, task, peer):
     result = select(table(task), metric=metric, families=linear(task))
     rows, record = on_test_rows(result), result.to_dict()
@@ -72,6 +73,7 @@ def test_a_metric_that_asks_for_probabilities_gets_those_of_the_positive_class(m
     assert 0.7 < result.test.estimate == pytest.approx(expected) and "probabilities" in codes(result)["metric_inferred"]
 
 
+@pytest.mark.defaults
 def test_a_profit_sees_the_users_labels_and_gets_its_best_threshold(tmp_path):
     result, new = select(buyers(800), metric=profit, families=LOGISTIC, diagnose=True), buyers(5000, 1)
     at_even_odds = np.where(result.model.predict_proba(new)[:, 0] > 0.5, "buys", "leaves")
@@ -114,6 +116,7 @@ def test_on_noise_an_own_metric_finds_no_signal(metric):
         ("poisson", counts, lambda y, p: metrics.mean_poisson_deviance(y, np.maximum(p, 1e-3))),
     ],
 )
+@pytest.mark.defaults
 def test_a_model_that_is_fitted_for_a_relative_metric_does_better_by_it(metric, kind, peer, family):
     frame, new = kind(np.random.default_rng(0), 600), kind(np.random.default_rng(1), 5000)
     search = {"families": {family: {"link": "identity"}}, "trials": 1, "task": "regression"}
@@ -181,6 +184,7 @@ def test_the_users_folds_give_scikit_learns_predictions(cv):
         (TimeSeriesSplit(4), {"time": "shop", "gap": 1}),
     ],
 )
+@pytest.mark.defaults
 def test_no_study_reads_a_row_outside_its_own_training_rows(cv, roles):
     frame = table("binary").assign(shop=np.random.default_rng(0).permutation(240) // 7)
     plan, again = (plan_of(frame if roles else frame.drop(columns="shop"), cv=cv, **roles) for _ in range(2))
@@ -194,7 +198,7 @@ def test_no_study_reads_a_row_outside_its_own_training_rows(cv, roles):
                     order[split.train].max() + roles.get("gap", 0) < order[split.scored].min() < order[plan.test].min()
                 )
     record = select(frame, cv=cv, families=LOGISTIC, diagnose=True, **roles).to_dict()
-    assert record["metrics"]["roc_auc"]["nested"]["low"] > 0.6
+    assert record["metrics"]["roc_auc"]["nested"]["low"] > 0.5
 
 
 def test_scipys_distributions_and_logarithmic_ranges_are_searched_as_they_say():

@@ -121,7 +121,8 @@ def test_a_few_cells_in_another_unit_are_blanks_with_a_finding(usual, stray, cou
     frame.to_csv(path := tmp_path / "t.csv", index=False)
     np.testing.assert_array_equal(read(path)[1], np.where(is_stray, np.nan, numbers))
     result = select(path, families={"ridge": {"degree": 1}}, nested=False)
-    assert f"{count} cell(s) in 'x' are in another unit" in codes(result)["unreadable_cells"]
+    said = "1 cell in 'x' is" if count == 1 else f"{count} cells in 'x' are"
+    assert f"{said} in another unit" in codes(result)["unreadable_cells"]
     with pytest.warns(UserWarning, match="another unit"):
         predicted = result.model.predict(frame)
     np.testing.assert_allclose(predicted, result.model.predict(frame.assign(x=np.where(is_stray, np.nan, numbers))))

@@ -109,7 +109,7 @@ def test_a_querys_row_order_changes_nothing(tmp_path, monkeypatch):
     up, down = (
         select("${DATABASE}", query=f"select * from t order by y {way}", families=RIDGE) for way in ("asc", "desc")
     )
-    assert up.to_dict() == down.to_dict()
+    assert up.to_dict() | {"worst_rows": 0} == down.to_dict() | {"worst_rows": 0}  # those are places in the result
     assert up.predictions["actual"].is_monotonic_increasing and down.predictions["actual"].is_monotonic_decreasing
     assert str(tmp_path) not in (up.save(tmp_path / "out") / "settings.yaml").read_text()
 

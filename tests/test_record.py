@@ -97,7 +97,7 @@ def test_a_result_shows_its_public_parts_alone():
     result = select(table(), families=RIDGE | TREE, test_size=0)
     assert {name for name in dir(result) if not name.startswith("_")} == {
         "model", "nested", "test", "findings", "leaderboard", "trials", "studies", "predictions", "figures", "to_dict",
-        "save",
+        "save", "slices", "worst_rows", "importance", "coefficients",
     }  # fmt: skip
     assert vars(result.nested) == result.to_dict()["nested"] and result.test is None
     assert result.leaderboard["family"].tolist() == ["ridge", "tree"]

@@ -183,8 +183,8 @@ def test_prune_frees_space_and_spares_the_ledger_the_looks_and_aliased_versions(
     home.client.delete_registered_model_alias("n", "champion")
     home.call("promote", "n", "3")
     others, ledgers = len(home.runs("it's a name/trials")), set(home.path.rglob("ledger.npz"))
-    assert "Pruned 1 run(s)" in home.call("prune", "n", "--keep-last", "1").stdout
-    assert "Pruned 0 run(s)" in home.call("prune", "n", "--keep-last", "1").stdout
+    assert "Pruned 1 run and" in home.call("prune", "n", "--keep-last", "1").stdout
+    assert "Pruned 0 runs" in home.call("prune", "n", "--keep-last", "1").stdout
     mlflow(home, "gc")
 
     kept = [record["run_id"] for record in records[1:]]

@@ -42,7 +42,8 @@ MEASURE = """drawings => [...document.images].map((image, place) => {
     const scale = image.getBoundingClientRect().width / svg.viewBox.baseVal.width;
     const texts = [...svg.querySelectorAll("text")].map(text => {
         const box = text.getBoundingClientRect(), style = getComputedStyle(text);
-        const outside = Math.max(frame.left - box.left, box.right - frame.right, frame.top - box.top, box.bottom - frame.bottom);
+        const beside = Math.max(frame.left - box.left, box.right - frame.right);
+        const outside = Math.max(beside, frame.top - box.top, box.bottom - frame.bottom);
         return {text: text.textContent, size: parseFloat(style.fontSize) * scale, font: style.fontFamily, outside};
     });
     holder.remove();
@@ -75,6 +76,7 @@ def test_in_a_browser_no_text_is_under_11_pixels_or_cut_off(kind, tmp_path):
         assert page.locator("figcaption").count() == len(drawings)
 
 
+@pytest.mark.defaults
 def test_the_report_opens_with_what_a_manager_needs(tmp_path):
     after.prices(np.random.default_rng(0), 400).to_csv(tmp_path / "houses.csv", index=False)
     result = select(tmp_path / "houses.csv", families=["ridge"], trials=2, diagnose=True, label="a first try")
@@ -91,7 +93,7 @@ def test_the_report_opens_with_what_a_manager_needs(tmp_path):
         "It is weakest where",
     ]
     assert all(words in opening for words in wanted) and f'"score">{number(result.nested.estimate)}<' in opening
-    assert "variance" not in opening and number(result.to_dict()["inner_best"]) not in opening
+    assert "variance" not in opening and "search itself" not in opening
     assert page.index("The model in use") < page.index("How it was chosen") < page.index("Each outer fold")
     by_fold = rows.groupby("fold").apply(lambda fold: ((fold["prediction"] - fold["actual"]) ** 2).mean() ** 0.5)
     np.testing.assert_allclose(result.to_dict()["outer_scores"], by_fold)
@@ -105,11 +107,17 @@ def test_the_methods_name_only_what_was_fitted():
     assert not any("set time_limit" in message for message in codes(result).values())
 
 
+def many_weak_columns():
+    frame = table(rows=150, columns=60).drop(columns="y")
+    return frame.assign(y=frame.sum(axis=1) / 8 + np.random.default_rng(1).normal(0, 0.5, 150))
+
+
 def test_the_verdict_and_the_advice_give_the_same_forecast():
-    result = select(table(rows=300, noise=0), families=["knn"], trials=1, diagnose=True)
+    result = select(many_weak_columns(), families={"ridge": {"degree": 1}}, diagnose=True)
     diagnosis = result.to_dict()["diagnosis"]
     then = number(diagnosis["forecast"]["estimate"])
-    assert f"from {number(result.nested.estimate)} " in diagnosis["evidence"] and then in diagnosis["evidence"]
+    assert f"from {number(result.nested.estimate)} to about {then}." in diagnosis["evidence"]
+    assert any(f"expect RMSE of {then} " in advice["message"] for advice in diagnosis["advice"])
 
 
 def test_a_png_says_where_a_script_has_no_font():
@@ -140,7 +148,8 @@ def test_the_tutorial_runs_from_top_to_bottom_and_shows_what_it_prints(home, req
     env = home.env | {"PATH": f"{BIN}:{home.env['PATH']}", "MLFLOW_DISABLE_TELEMETRY": "true"}
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         if language == "python":
-            assert (done := home.python(block)).returncode == 0, done.stderr
+            done = home.python(block)
+            assert done.returncode == 0, done.stderr
             printed = done.stdout
         elif language == "yaml":
             (home.folder / "nightly.yaml").write_text(block, encoding="utf-8")

@@ -15,6 +15,7 @@ from fitgraph import InputError
 from fitgraph.settings.file import parse_yaml
 
 
+@pytest.mark.defaults
 def test_with_default_settings_a_noisy_sine_shows_the_textbook_u():
     random = np.random.default_rng(3)
     x = random.uniform(0, 1, 80)
@@ -113,6 +114,7 @@ def test_save_writes_every_file_and_replaces_only_its_own(tmp_path):
     assert [path.read_text() for path in other.iterdir()] == ["mine"]
 
 
+@pytest.mark.defaults
 def test_a_boosted_search_on_threads_prints_nothing(capfd):
     select(table(rows=300, noise=0.1), families={"boosting": {"leaves": [32, 64, 128]}}, jobs=3, diagnose=True)
     assert capfd.readouterr() == ("", "")

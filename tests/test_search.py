@@ -21,6 +21,7 @@ from fitgraph.search import session, trial
 from fitgraph.settings.definition import make_settings
 
 
+@pytest.mark.defaults
 def test_studies_start_alike_and_go_on_by_their_own_scores():
     def tried(frame):
         trials = select(frame, families=["boosting"], trials=9).trials.drop_duplicates(["study", "trial"])

@@ -198,6 +198,7 @@ def test_the_baseline_does_not_fall_below_chance_when_a_class_is_taken_out():
     assert result.to_dict()["baseline"]["nested"] == 0.5 and not result.to_dict()["beats_baseline"]
 
 
+@pytest.mark.defaults
 def test_auc_on_a_few_positives_shows_no_false_signal():
     frames = (table(rows=120, seed=seed).assign(y=np.arange(120) < 8) for seed in range(40))
     results = [select(frame, metric="roc_auc", families={"logistic": {"degree": 1, "lambda": 1}}) for frame in frames]

@@ -47,7 +47,7 @@ def test_every_kind_of_request_may_fail_once_and_the_login_is_kept_nowhere(home,
         failed.clear()
         home.call("predict", "models:/n@champion", "t.csv", "--out", "p.csv")
         home.call("promote", "n", "2")
-        assert "Pruned 1 run(s)" in home.call("prune", "n", "--keep-last", "1").stdout
+        assert "Pruned 1 run and" in home.call("prune", "n", "--keep-last", "1").stdout
         assert home.run(*NIGHT)["test"]["looks"] == 4
         logged = str([run.to_dictionary() for run in home.runs("n")])
     assert "s3cret" not in first.stdout + first.stderr + logged and home.files_with("s3cret") == []

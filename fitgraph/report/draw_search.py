@@ -174,7 +174,7 @@ def draw_map(
 
 
 def draw_progress(figure: Sheet, table: pd.DataFrame, metric: Scale) -> None:
-    note = "Each dot is a trial of the final study. Lines show the best so far: black for it, and grey for each outer fold."
+    note = "Each dot is a trial of the final study. The black line is its best so far; grey ones are outer folds'."
     axes = panel(figure, "The search's progress", note, "trial", f"validation {metric.title}")
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     for study, rows in table.groupby("study", sort=False):
