@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -166,3 +168,10 @@ def test_predict_notices_rows_unlike_its_training_rows(change, rows, status, sai
     assert said in notes if said else not notes
     if not status:
         np.testing.assert_allclose(pd.read_csv("p.csv")[["low", "high"]], model.predict_interval(change(new), 0.8))
+
+
+def test_comparing_two_folders_does_not_wait_for_scikit_learn(tmp_path):
+    select(table(), families=RIDGE).save(tmp_path)
+    code = "import sys; from fitgraph.flows.cli import execute; execute(['compare', '.', '.']); print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
+    assert "alike." in printed and not {"sklearn", "scipy.stats", "matplotlib", "mlflow"} & set(printed)

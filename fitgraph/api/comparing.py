@@ -12,7 +12,7 @@ from ..record.record import Record
 from ..record.storage import read_record
 from ..report.in_use import comparison_lines
 from ..report.summary import labelled
-from .result import Result
+lazy from .result import Result
 
 
 class Comparison:
@@ -69,13 +69,13 @@ def compare(
     >>> fitgraph.compare(whole, without).better
     'a'
     """
-    own_metric = getattr(a._model, "own_metric_", None) if isinstance(a, Result) else None
+    own_metric = getattr(getattr(a, "_model", None), "own_metric_", None)
     return Comparison(compare_records(_record(a), _record(b), metric, own_metric))
 
 
 def _record(run: Any) -> Record:
-    if isinstance(run, Result | Record):
-        return run._record if isinstance(run, Result) else run
-    if not isinstance(run, str | os.PathLike):
+    if isinstance(run, str | os.PathLike):  # first, as a folder needs none of the slow imports that a Result does
+        return read_record(Path(run).expanduser())
+    if not isinstance(run, Result | Record):
         raise InputError(f"compare takes results or their folders, not a {type(run).__name__}.")
-    return read_record(Path(run).expanduser())
+    return run._record if isinstance(run, Result) else run

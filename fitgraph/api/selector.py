@@ -116,6 +116,11 @@ class ModelSelector(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return np.asarray(self.model_.predict_proba(self._frame(X)))
 
+    def predict_interval(self, X: Any, level: float = 0.9) -> pd.DataFrame:
+        """For a number, `low` and `high`: a range that holds the actual value for this share of new rows."""
+        check_is_fitted(self)
+        return self.model_.predict_interval(self._frame(X), level)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² or accuracy, as in scikit-learn, whatever metric chose the model."""
         check_is_fitted(self)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Array
-from ..planning.problem import Problem, truth_of
 from ..scoring.measured import Truth
 from ..splits.schemes import Split
 from .predictions import Predictions
+lazy from ..planning.problem import Problem, truth_of
 
 BEST_CONSTANT, LAST_VALUE = "the best constant", "the last known value"
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..model.decision import Decision
-from ..model.estimator import Model
-from ..planning.problem import Problem, truth_of
 from ..scoring.intervals import Gain, standard_error
 from ..scoring.measured import Measured, Truth
 from ..scoring.scorer import Scorer
 from ..splits.schemes import Split
+lazy from ..model.estimator import Model
+lazy from ..planning.problem import Problem, truth_of
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,8 @@ class Promise:
         """From a run's result.json and settings.yaml."""
         part = next((part for part in ("nested", "test") if summary[part]), None)
         group = summary["group"] or settings.get("group") or []
+        # Where subjects share only the start of an identifier, its values do not tell them apart.
+        identifiers = [name for name, kind in summary["columns"].items() if kind in ("identifier", "id")]
         is_found = any(finding["code"] == "group_found" for finding in summary["findings"])
         return cls(
             name=run_name(make_settings(settings)),
@@ -40,7 +42,7 @@ class Promise:
             metric=summary["metric"],
             settings={name: settings[name] for name in ("metric", "costs") if name in settings},
             weight=settings.get("weight"),
-            group=[group] if isinstance(group, str) else group,
+            group=[group] if isinstance(group, str) else [name for name in group if name not in identifiers],
             has_subjects=bool(group) or is_found,
             time=summary["time"] or settings.get("time") or None,
             part=part,

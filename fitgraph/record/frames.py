@@ -8,12 +8,12 @@ import pandas as pd
 
 from ..assessment.predictions import Predictions
 from ..core.words import AVERAGE
-from ..families.spaces.axis import label_of
-from ..search.family_search import FamilySearch
-from ..search.nested import Searched
-from ..search.trial import Trial
 from .record import Record, TrialRecord
-from .selection import Selection
+lazy from ..families.spaces.axis import label_of
+lazy from ..search.family_search import FamilySearch
+lazy from ..search.nested import Searched
+lazy from ..search.trial import Trial
+lazy from .selection import Selection
 
 TRIAL_COLUMNS = ("study", "family", "trial", "train", "validation", "error")  # the rest are parameters
 _SCREENING = "screening"  # a last column, where any trial was pruned

@@ -14,8 +14,8 @@ from ..tables.spreadsheet import write_csv
 from .earlier_folders import recover_record
 from .frames import trials_frame
 from .record import Chart, HeldOut, Record, TrialRecord
-from .studies import write_studies
 from .summary import upgraded
+lazy from .studies import write_studies
 
 FORMAT = 1
 EXACT = "fitgraph-record"  # a folder for what the CSV files round, guard or leave out

@@ -11,21 +11,21 @@ from typing import Any
 import pandas as pd
 
 from ..assessment.baseline import BEST_CONSTANT, LAST_VALUE
-from ..assessment.estimate import Assessment
-from ..assessment.review import REPORTED_LEVEL, Decisions
-from ..assessment.slices import slice_scorer
 from ..core.errors import listing
 from ..core.findings import gravest_first
 from ..core.formats import refuse_newer
-from ..diagnosis.verdict import Diagnosis
 from ..model.decision import EVEN_ODDS, RULE_PARTS
-from ..model.estimator import Model
 from ..scoring.metrics import METRICS
 from ..scoring.scorer import Scorer
-from ..search.choice import Choice
 from ..settings.definition import as_json
 from ..tables.spreadsheet import guard_findings
-from .selection import Selection
+lazy from ..assessment.estimate import Assessment
+lazy from ..assessment.review import REPORTED_LEVEL, Decisions
+lazy from ..assessment.slices import slice_scorer
+lazy from ..diagnosis.verdict import Diagnosis
+lazy from ..model.estimator import Model
+lazy from ..search.choice import Choice
+lazy from .selection import Selection
 
 FORMAT = 2
 _LATER_KEYS = (

@@ -33,7 +33,8 @@ def closeness_text(summary: Entry) -> str:
         precision, recall = at["precision"]["estimate"], at["recall"]["estimate"]
         return (
             f"Of the rows that the model flags, {percent(precision)} have {target} {summary['positive']!r}, against "
-            f"{percent(precision / at['lift']['estimate'])} of all rows.{doubt} It finds {percent(recall)} of those that do."
+            f"{percent(precision / at['lift']['estimate'])} of all rows.{doubt} "
+            f"It finds {percent(recall)} of those that do."
         )
     return (
         f"The model names the right {target} for {percent(typical['model'])} of the rows. "

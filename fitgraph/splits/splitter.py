@@ -15,10 +15,10 @@ import numpy as np
 from ..core import limits
 from ..core.arrays import Array
 from ..core.errors import InputError, describe_failure
-from ..families.spaces.requests import imported
 from ..settings.definition import Settings
 from ..tables.dataset import Dataset
 from .forward import Timeline
+lazy from ..families.spaces.requests import imported
 
 _MOST_SPLITS = 100  # as for folds
 

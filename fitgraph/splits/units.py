@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from ..core.arrays import Array
 from ..core.errors import counted
@@ -12,7 +12,7 @@ from ..settings.definition import Settings
 from ..tables.dataset import Dataset
 from ..tables.hashing import cell_hashes, mix, number_bits
 from ..tables.roles import TEST
-from .near_copies import find_near_copies
+lazy from .near_copies import find_near_copies
 
 _KEPT_TOGETHER = "copies stay on one side of every split."
 

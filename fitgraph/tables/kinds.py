@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import mannwhitneyu
+lazy from scipy.stats import mannwhitneyu
 
 from ..core.arrays import Array, spaced
 from ..core.errors import InputError, counted, listing

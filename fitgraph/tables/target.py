@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
+lazy from scipy.stats import rankdata
 
 from ..core import limits
 from ..core.arrays import Array, spaced
@@ -20,7 +20,7 @@ from ..settings.definition import Settings
 from ..settings.metric_names import FOR_NUMBERS
 from . import names
 from .kinds import ColumnReader, Reading
-from .whole_numbers import read_whole_numbers
+lazy from .whole_numbers import read_whole_numbers
 
 _READ_ROWS, _READ_COLUMNS, _READ_LEVELS = 10_000, 200, 5  # for telling a quantity from class codes
 _MOST_CODES = limits.CLASSES
