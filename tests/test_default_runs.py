@@ -4,12 +4,16 @@ import numpy as np
 import ordinary
 import pandas as pd
 import pytest
-from generated import codes, nested, rows_of
+from generated import codes, nested, plan_of, rows_of
 from sklearn.datasets import make_blobs
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 import fitgraph
+from benchmarks.limits import many_classes
+from fitgraph import InputError
+from fitgraph.search.budget import Budget, StudySearch
+from fitgraph.search.session import open_session
 
 pytestmark = pytest.mark.defaults
 
@@ -155,3 +159,12 @@ def test_a_search_that_the_clock_cut_short_says_so():
     assert diagnosis["verdict"] == "cut_short" and diagnosis["advice"][0]["code"] == "more_time"
     skipped = " ".join(one["message"] for one in result.to_dict()["findings"] if one["code"] == "skipped")
     assert "learning curves" in skipped and "raise time_limit" in codes(result)["family_left_out"]
+
+
+def test_a_machine_for_each_pair_of_400_classes_is_left_out_or_refused():
+    frame = many_classes()
+    with open_session(plan := plan_of(frame, time_limit=36_000)) as session:
+        search = StudySearch(plan, session.validators[-1], Budget.of(plan, 6400, 15, 2), None)
+    assert search.left_out == ["svm"]
+    with pytest.raises(InputError, match="coefficients of svm"):
+        plan_of(frame, families=["svm"])

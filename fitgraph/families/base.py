@@ -191,6 +191,10 @@ class Family(ABC):
         """Columns of the largest matrix that a fit holds."""
         return shape.width
 
+    def coefficient_count(self, shape: Shape, path: Grid) -> int:
+        """Of one fit, where they can far outnumber the table's cells."""
+        return 0
+
     def selects_columns(self, params: Params) -> bool:
         """Whether a fit with these settings leaves some columns out."""
         return False

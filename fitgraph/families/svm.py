@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
+from math import comb
 
 import numpy as np
 from sklearn import config_context
@@ -55,6 +56,9 @@ class Svm(Family):
         solving = len(path["lambda"]) * (6e-9 if shape.classes else 3e-8) / shape.outputs**0.5
         solving *= 4 if params["kernel"] == "linear" else 1
         return float(len(path["lambda"]) * 1e-3 + shape.rows**2 * (5e-9 + shape.width * 3e-11 + solving))
+
+    def coefficient_count(self, shape: Shape, path: Grid) -> int:
+        return len(path["lambda"]) * shape.rows * comb(shape.classes, 2)  # there is a machine for each pair of classes
 
     def fit(self, data: Training, params: Params, path: Grid) -> Path:
         return Walk(_steps(data, params, path), None)

@@ -31,6 +31,7 @@ _SEARCH_SHARE = 3 / 4  # of a time limit; the rest goes on reading, refits and t
 _TIMED_TRIALS = 3  # times a family's usual trials, where the clock ends the search
 _NAMED_TRIALS = 4  # that a family which the user named gets, whatever they cost
 _CHEAP = 1 / 20  # of the budget
+_MOST_COEFFICIENTS = 20_000_000  # in one fit of a default family; each core then needs about half a gigabyte
 _AT_ONCE = 2  # so that a fit which can use only one core has company
 _POOLED = 2  # trials of each family whose predictions are kept, for averages
 
@@ -76,7 +77,10 @@ class StudySearch:
                 self.left_out.append(request.family.name)
 
     def _affords(self, space: Space) -> bool:
-        cost = space.seconds(space.first(1)[0])
+        first = space.first(1)[0]
+        if space.family.coefficient_count(space.shape, first.path) > _MOST_COEFFICIENTS:
+            return False
+        cost = space.seconds(first)
         return space.family.is_essential(space.shape) or cost <= self.budget.total * _FIRST_TRIAL * min(
             _MOST_PROMISE, space.promise
         )

@@ -160,6 +160,6 @@ def _findings(searches: list[StudySearch], skipped: int) -> list[Finding]:
         findings.append(Finding("time_limit", message))
     if left_out := searches[-1].left_out:
         more_time = "raise time_limit" if searches[0].budget.timed else "set time_limit"
-        message = f"Too slow for this table's budget: {listing(left_out)}. Name them in families, or {more_time}."
+        message = f"Too costly for this table's budget: {listing(left_out)}. Name them in families, or {more_time}."
         findings.append(Finding("family_left_out", message))
     return findings

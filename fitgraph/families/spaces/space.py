@@ -255,6 +255,9 @@ class Space:
         limits.refuse_above(
             limits.PATH_POINTS, len(largest.points), f"path points for {self.family.name}", "list fewer"
         )
+        if self.request.named:  # the budget leaves out a default family that needs far fewer
+            count, what = self.family.coefficient_count(self.shape, largest.path), f"coefficients of {self.family.name}"
+            limits.refuse_above(limits.EXPANDED_CELLS, count, what, "use another family, or fewer classes")
         if not self.fits_in_memory(largest, rows):
             width = self._width(largest)
             setting = "".join(f" with {n} {v}" for n, v in largest.params.items() if n in ("degree", "width"))
