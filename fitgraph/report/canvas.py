@@ -26,10 +26,10 @@ from ..core.words import number, printable
 BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#666666"
 PALETTE = (BLUE, ORANGE, GREEN, RED, PINK, SKY, "#000000", "#B8A800")
 DPI = 180
-# On a screen of 390 pixels a figure gets 366, which makes this text 11.1 pixels high.
-_WIDTH, _HEIGHT, _FONT_SIZE = 4.8, 3.3, 10.5
+# A figure gets 366 pixels on a phone and 352 in print, which makes this text at least 11 pixels high.
+_WIDTH, _HEIGHT, _FONT_SIZE = 4.6, 3.3, 10.5
 _LINE = 1.3 * _FONT_SIZE / 72  # in inches
-_TITLE_LETTERS, _NOTE_LETTERS, _LEGEND_LETTERS = 46, 60, 58  # that fit across
+_TITLE_LETTERS, _NOTE_LETTERS, _LEGEND_LETTERS = 43, 57, 55  # that fit across
 _X_LETTERS, _Y_LETTERS = 40, 32
 _OTHER_SCRIPTS = ("Noto Sans CJK SC", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS", "WenQuanYi Zen Hei")
 _NO_FONT = "No font here has all of these letters. Where they show as boxes, open the SVG file or the report."

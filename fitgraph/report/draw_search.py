@@ -23,7 +23,7 @@ from .canvas import (
     plain_ticks,
 )
 
-_MOST_TICKS, _TICK_LETTERS = 8, 42  # that fit along an axis
+_MOST_TICKS, _TICK_LETTERS = 8, 40  # that fit along an axis
 
 
 def _held(held: dict[str, Any]) -> str:
