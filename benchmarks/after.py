@@ -66,6 +66,12 @@ def in_time(random, rows):
     return frame.assign(y=frame["y"] + lasting[np.arange(rows) // 4])
 
 
+def random_walk(random, rows):
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(rows), "D")
+    frame = plain(random, rows).assign(day=days)
+    return frame.assign(y=frame["y"] + np.cumsum(random.normal(0, 0.3, rows)))
+
+
 def two_classes(random, rows):
     frame = inputs(random, rows)
     return frame.assign(y=(1.2 * frame["a"] - 0.6 * frame["b"] + random.logistic(size=rows) > 2.5).astype(int))
@@ -76,6 +82,7 @@ def coin_flips(random, rows):
 
 
 ROLES = {grouped: {"group": "subject"}, weighted: {"weight": "weight"}, in_time: {"time": "day"}}
+ROLES[random_walk] = ROLES[in_time]
 OF_CLASSES = (two_classes, coin_flips)
 
 
@@ -130,9 +137,9 @@ def gap_is_found(kind, rows, family, seed):
 def alarms(kind, rows, family, seed):
     """Whether a slice stands out; and for few and for many new rows, whether the promise broke or a column moved."""
     # A forecast is promised only for its horizon. Far past that, the model is truly worse.
-    old, new = old_and_new(kind, seed, rows, rows // 5 if kind is in_time else 1600)
+    old, new = old_and_new(kind, seed, rows, rows // 5 if "time" in ROLES.get(kind, {}) else 1600)
     result = run(kind, old, family)
-    evaluations = [fitgraph.evaluate(result.model, new[:count]).to_dict() for count in (80, 1600)]
+    evaluations = [fitgraph.evaluate(result.model, new[:count]).to_dict() for count in (40, 1600)]
     broken, moved = ([bool(test(one)) for one in evaluations] for test in (_is_broken, lambda one: one["moved"]))
     return [len(result.slices) > 0, *broken, *moved]
 
@@ -163,8 +170,8 @@ def main(tables=100, family="linear"):
             found = [""] if kind in OF_CLASSES else shares(over_tables(gap_is_found, kind, 2000, family).mean())
             row(kind.__name__, *shares(false), *found)
 
-        header("false alarms", "slices", "broken: 80 rows", "1,600 rows", "moved: 80 rows", "1,600 rows")
-        for kind in (plain, heavy_tails, grouped, weighted, in_time, coin_flips, prices, two_classes):
+        header("false alarms", "slices", "broken: 40 rows", "1,600 rows", "moved: 40 rows", "1,600 rows")
+        for kind in (plain, heavy_tails, grouped, weighted, in_time, coin_flips, prices, two_classes, random_walk):
             slices, *others = shares(over_tables(alarms, kind, 1000, family).mean(axis=0))
-            # In the last two, errors truly differ between slices.
-            row(kind.__name__, "" if kind in (prices, two_classes) else slices, *others)
+            # In the last three, errors truly differ between slices.
+            row(kind.__name__, "" if kind in (prices, two_classes, random_walk) else slices, *others)

@@ -115,7 +115,8 @@ def _compare(parsed: Namespace) -> None:
         is_run_id = re.fullmatch(r"[0-9a-f]{32}", run) and not Path(run).exists()
         return download_record(run) if is_run_id else run
 
-    print(compare(found(parsed.a), found(parsed.b), parsed.metric))
+    comparison = compare(found(parsed.a), found(parsed.b), parsed.metric)
+    print(labelled([("Runs", f"A is {parsed.a}, and B is {parsed.b}.")]), comparison, sep="\n")
 
 
 def _schedule(parsed: Namespace) -> None:

@@ -17,6 +17,8 @@ import fitgraph
 from benchmarks import after
 from fitgraph import InputError
 from fitgraph.model.bins import Bins
+from fitgraph.scoring.intervals import share_with_interval
+from fitgraph.scoring.measured import Truth
 
 LINE = {"ridge": {"degree": 1, "lambda": 1e-9}}
 
@@ -192,3 +194,26 @@ def test_every_kind_of_column_can_be_a_slice_and_a_loaded_run_shows_the_same(tas
         "rows"
     ].sum().nunique() == 1
     assert ("forecast" in loaded.figures) == (task == "regression") and repr(loaded) == repr(result)
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "recall"])
+def test_a_cut_off_keeps_its_meaning_under_a_metric_that_ignores_the_probabilities(metric):
+    new, search = draw(after.two_classes, 20_000, 9), {"metric": metric, "families": {"logistic": {"degree": 1}}}
+    for frame in (draw(after.two_classes, 1000, seed) for seed in range(4)):
+        assert select(frame, top=0.1, **search).model.predict(new).mean() == pytest.approx(0.1, abs=0.025)
+    assert select(frame, threshold=0.1, **search).model.predict(new).mean() < 0.6
+
+
+def test_a_share_from_a_few_blocks_is_no_surer_than_from_independent_rows():
+    truth = Truth(np.zeros(100), 0, None, np.array([0, 100]), np.arange(100) // 13)
+    assert share_with_interval(np.arange(100) > 0, truth).low < 0.96
+
+
+def test_of_many_slices_the_weakest_with_enough_rows_come_first():
+    frame = draw(after.plain, 900).assign(
+        street=lambda frame: np.char.add("s", (np.arange(900) ** 0.5).astype(int).astype(str))
+    )
+    result = select(frame, slices="street", drop="street", families=LINE)
+    large = result.slices["rows"] >= 10
+    assert large.is_monotonic_decreasing and result.slices["error"][large].is_monotonic_decreasing
+    assert f"street {result.slices['label'][0]} (" in repr(result)

@@ -34,7 +34,7 @@ def test_compare_finds_the_better_run_and_says_what_differs(task, tmp_path, caps
     assert found["settings"] == {"drop": {"a": ["x1"], "b": []}} and list(found["columns"]) == ["x1"]
     assert fitgraph.compare(b, a).better == "a" and fitgraph.compare(a, a).better is None
     assert execute(["compare", str(a.save(tmp_path / "a")), str(b.save(tmp_path / "b"))]) == 0
-    assert capsys.readouterr().out.strip() == repr(fitgraph.compare(a, b))
+    assert capsys.readouterr().out.strip().endswith(repr(fitgraph.compare(a, b)))
     other = "r2" if task == "regression" else "roc_auc"
     scores = [one.to_dict()["metrics"][other]["nested"]["estimate"] for one in (a, b)]
     assert fitgraph.compare(a, b, metric=other).difference == pytest.approx(scores[1] - scores[0])
@@ -175,3 +175,27 @@ def test_comparing_two_folders_does_not_wait_for_scikit_learn(tmp_path):
     code = "import sys; from fitgraph.flows.cli import execute; execute(['compare', '.', '.']); print(*sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
     assert "alike." in printed and not {"sklearn", "scipy.stats", "matplotlib", "mlflow"} & set(printed)
+
+
+@pytest.mark.parametrize("metric", ["f1", "precision", "mcc", "roc_auc"])
+def test_a_batch_without_a_positive_row_breaks_no_promise(metric):
+    old, new = after.old_and_new(after.two_classes, 0, 600, 100)
+    found = fitgraph.evaluate(select(old, metric=metric, families=LOGISTIC), new.query("y == 0"))
+    assert found.as_promised and found.to_dict()["metric"] == "log_loss" and "metric_replaced" in codes(found)
+
+
+def test_a_forecasts_wide_interval_does_not_excuse_a_month_that_is_far_worse_than_any_fold():
+    old, new = after.old_and_new(after.random_walk, 1, 700, 30)
+    result = after.run(after.random_walk, old, "linear")
+    error = 2.1 * max(*result.to_dict()["outer_scores"], result.test.estimate)
+    spoiled = new.assign(y=result.model.predict(new) + error + np.random.default_rng(0).normal(size=30))
+    found = fitgraph.evaluate(result, spoiled)
+    assert found.estimate < result.nested.high and found.as_promised is False
+
+
+def test_evaluate_leaves_reserved_test_rows_alone_or_says_that_it_used_them():
+    frame = table(rows=500)
+    result = select(frame[:400], families=RIDGE, score_test=False)
+    assert fitgraph.evaluate(result, frame).to_dict()["rows"] == 100
+    assert "had reserved" in codes(fitgraph.evaluate(result, frame[:400]))["rows_not_new"]
+    assert fitgraph.evaluate(result, frame[-1:]).low is None

@@ -208,3 +208,31 @@ def test_scipys_distributions_and_logarithmic_ranges_are_searched_as_they_say():
     assert tried["tol"].between(0.1, 0.3001).all()
     ranged = {"own": {"estimator": Ridge(), "alpha": {"low": 0.001, "high": 100, "log": True}}}
     assert pd.Series(select(table(), families=ranged, trials=8, nested=False).trials["alpha"]).median() < 5
+
+
+@pytest.mark.parametrize(
+    ("labels", "metric", "peer"),
+    [
+        ((1, 2), metrics.f1_score, "f1"),
+        ((1, 0), metrics.make_scorer(metrics.fbeta_score, beta=1), "f1"),
+        ((1, 0), metrics.make_scorer(metrics.f1_score, pos_label=0), "f1"),
+        (
+            (1, 0),
+            metrics.make_scorer(metrics.average_precision_score, response_method="predict_proba", pos_label=0),
+            "average_precision",
+        ),
+    ],
+)
+def test_an_own_metric_is_for_the_positive_class_however_that_is_numbered(labels, metric, peer):
+    frame = buyers().assign(y=lambda frame: np.where(frame["y"] == "buys", labels[1], labels[0]))
+    result = select(frame, metric=metric, positive=labels[1], families={"logistic": {"degree": 1, "lambda": 1}})
+    assert result.test.estimate == pytest.approx(result.to_dict()["metrics"][peer]["test"]["estimate"])
+
+
+def test_a_named_scorer_sees_the_labels_of_many_classes_and_a_maximum_is_called_one():
+    frame = table("multiclass").assign(y=lambda frame: np.array([0, 5, 20])[frame["y"]])
+    result = select(frame, metric="neg_mean_squared_log_error", task="multiclass", families=LOGISTIC)
+    rows = on_test_rows(result)
+    assert result.test.estimate == pytest.approx(metrics.mean_squared_log_error(rows["actual"], rows["prediction"]))
+    for metric, is_extreme in (("neg_max_error", True), ("neg_median_absolute_error", False)):
+        assert ("too narrow" in codes(plan_of(table(), metric=metric))["metric_inferred"]) == is_extreme

@@ -94,7 +94,7 @@ def test_the_report_opens_with_what_a_manager_needs(tmp_path):
     ]
     assert all(words in opening for words in wanted) and f'"score">{number(result.nested.estimate)}<' in opening
     assert "variance" not in opening and "search itself" not in opening
-    assert page.index("The model in use") < page.index("How it was chosen") < page.index("Each outer fold")
+    assert page.index("does in use") < page.index("How it was chosen") < page.index("Each outer fold")
     by_fold = rows.groupby("fold").apply(lambda fold: ((fold["prediction"] - fold["actual"]) ** 2).mean() ** 0.5)
     np.testing.assert_allclose(result.to_dict()["outer_scores"], by_fold)
 

@@ -161,7 +161,7 @@ def _signal(scorer: Scorer, scored: Predictions, baseline: Predictions) -> float
     """The chance of beating the baseline by this much without any signal."""
     # Under these, a constant is unbeatable or else beaten by a random order, so the order itself is judged.
     by_the_order = scorer.metric.ranks or scorer.name in ("precision", "recall") or (scorer.classes and scorer.is_own)
-    if not by_the_order and not (scorer.metric.on_labels and (scorer.top or scorer.threshold)):
+    if not by_the_order and not (scorer.metric.on_labels and scorer.has_own_cut_off):
         return scored.compare(baseline, scorer).p_value
     scorer = replace(scorer, name="roc_auc")
     measured = scored.measure(scorer)

@@ -1,11 +1,13 @@
 """Scores a shipped model on new labelled rows, beside what its run promised."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..core.arrays import Array
+from ..core.errors import counted
 from ..core.findings import Finding, gravest_first
 from ..core.words import number
 from ..model.bins import columns_of
@@ -23,8 +25,11 @@ from ..tables.read import Table
 from ..tables.target import Target
 from .labelled_rows import LabelledRows, read_labelled
 from .predictions import Predictions
-from .promise import Promise, is_kept
-from .review import REPORTED_LEVEL
+from .promise import Promise
+from .review import REPORTED_LEVEL, Decisions
+
+_ROWS_FOR_AN_INTERVAL = 3
+_UNITS_TO_TRUST = 8  # as many as the blocks of time in a month
 
 
 @dataclass(frozen=True)
@@ -36,34 +41,16 @@ class Evaluated:
 def evaluate_table(model: Model, promise: Promise, table: Table, settings: Settings) -> Evaluated:
     """`settings` say how to read the table's cells."""
     rows = read_labelled(model, promise, read_rows(model, table, settings), settings)
-    labels, truth = model.recipe["labels"], rows.truth
-    predictions = model.raw(rows.inputs)
-    scored = Predictions(
-        [], predictions, Decision(**model.recipe["decision"]).answer(predictions, truth.classes), truth
-    )
+    truth, predictions = rows.truth, model.raw(rows.inputs)
+    answers = Decision(**model.recipe["decision"]).answer(predictions, truth.classes)
+    scored = Predictions([], predictions, answers, truth)
     scorer, of_the_metric = _scorer(model, promise, scored)
     score = _interval(scorer, scored)
-    promised = Interval(**promise.scores[scorer.name]) if scorer.name in promise.scores else None
-    trusts_own = rows.knows_its_units and truth.unit_count >= FEW // 2 and len(truth.y) >= FEW
-    as_promised = promised and is_kept(scorer.metric, promised, score, _smaller_by(model, promise, rows), trusts_own)
+    standing, of_the_promise = _standing(model, promise, rows, scorer, score)
     moved, of_the_columns = moved_columns(model, rows.inputs)
-    findings = [*rows.findings, *of_the_metric, *of_the_columns]
-    if promised and not as_promised:
-        message = (
-            f"On {len(truth.y):,} new rows {scorer.metric.title} is {number(score.estimate)}, which is clearly worse "
-            f"than the {number(promised.estimate)} that was promised."
-        )
-        findings.append(Finding("promise_broken", message))
-
-    columns = {"row": rows.positions, "id": None, "actual": truth.y if labels is None else labels[truth.y]}
-    if id_column := rows.source.find(model.recipe["id"]):
-        columns["id"] = as_keys(table.frame[id_column]).array.take(rows.positions)
-    columns |= {"prediction": model.answers(predictions), **model.probability_columns(predictions)}
-    coverage = None
-    if (ranges := getattr(model, "ranges_", None)) and ranges.supports(REPORTED_LEVEL):
-        low, high = ranges(predictions, columns_of(model.schema_, rows.inputs), REPORTED_LEVEL)
-        coverage = {"level": REPORTED_LEVEL, **asdict(share_with_interval((low <= truth.y) & (truth.y <= high), truth))}
-        columns |= {"low": low, "high": high}
+    findings = gravest_first([*rows.findings, *of_the_metric, *of_the_columns, *of_the_promise])
+    frame = _predictions_frame(model, rows, predictions)
+    is_held = frame["actual"].between(frame["low"], frame["high"]).to_numpy() if "low" in frame else None
     summary = {
         "name": promise.name,
         "target": promise.target,
@@ -71,14 +58,50 @@ def evaluate_table(model: Model, promise: Promise, table: Table, settings: Setti
         "title": scorer.metric.title,
         "rows": len(truth.y),
         **asdict(score),
-        "promised": promised and asdict(promised),
-        "promised_by": promised and promise.part,
-        "as_promised": as_promised,
-        "coverage": coverage,
+        **({} if len(truth.y) >= _ROWS_FOR_AN_INTERVAL else {"low": None, "high": None}),
+        **standing,
+        "coverage": None
+        if is_held is None
+        else {"level": REPORTED_LEVEL, **asdict(share_with_interval(is_held, truth))},
+        "decisions": asdict(_decisions(scorer, scored)) if truth.classes == 2 and truth.y.any() else None,
         "moved": moved,
-        "findings": [asdict(finding) for finding in gravest_first(findings)],
+        "findings": list(map(asdict, findings)),
     }
-    return Evaluated(as_json(summary), pd.DataFrame(columns))
+    return Evaluated(as_json(summary), frame)
+
+
+def _standing(
+    model: Model, promise: Promise, rows: LabelledRows, scorer: Scorer, score: Interval
+) -> tuple[dict[str, Any], list[Finding]]:
+    if scorer.name not in promise.scores:
+        return dict.fromkeys(["promised", "promised_by", "limit", "as_promised"]), []
+    truth, promised = rows.truth, promise.scores[scorer.name]
+    trusts_own = rows.knows_its_units and truth.unit_count >= _UNITS_TO_TRUST and len(truth.y) >= FEW
+    limit = promise.worst_within_chance(scorer, score if trusts_own else None, _smaller_by(model, promise, rows))
+    is_kept = bool(scorer.loss(score.estimate) <= scorer.loss(limit) + 1e-12)
+    standing = {"promised": promised, "promised_by": promise.part, "limit": limit, "as_promised": is_kept}
+    message = (
+        f"On {counted(len(truth.y), 'new row')} {scorer.metric.title} is {number(score.estimate)}, which is worse "
+        f"than the promised {number(promised['estimate'])} by more than chance."
+    )
+    return standing, [] if is_kept else [Finding("promise_broken", message)]
+
+
+def _predictions_frame(model: Model, rows: LabelledRows, predictions: Array) -> pd.DataFrame:
+    labels, y = model.recipe["labels"], rows.truth.y
+    columns = {"row": rows.positions, "id": None, "actual": y if labels is None else labels[y]}
+    if id_column := rows.source.find(model.recipe["id"]):
+        columns["id"] = as_keys(rows.source.table.frame[id_column]).array.take(rows.positions)
+    columns |= {"prediction": model.answers(predictions), **model.probability_columns(predictions)}
+    if (ranges := getattr(model, "ranges_", None)) and ranges.supports(REPORTED_LEVEL):
+        columns["low"], columns["high"] = ranges(predictions, columns_of(model.schema_, rows.inputs), REPORTED_LEVEL)
+    return pd.DataFrame(columns)
+
+
+def _decisions(scorer: Scorer, scored: Predictions) -> Decisions:
+    return Decisions.of(
+        scored, {name: _interval(replace(scorer, name=name), scored) for name in ("precision", "recall")}
+    )
 
 
 def _scorer(model: Model, promise: Promise, scored: Predictions) -> tuple[Scorer, list[Finding]]:
@@ -87,11 +110,18 @@ def _scorer(model: Model, promise: Promise, scored: Predictions) -> tuple[Scorer
     target = Target(promise.target, truth.y, model.recipe["labels"], [])
     settings = promise.settings | ({"metric": own} if (own := getattr(model, "own_metric_", None)) else {})
     scorer, findings = stored_scorer(settings, target, truth.weights is not None)
-    is_defined = np.isfinite(scored.score(scorer)) and (scorer.name != "recall" or truth.y.any())
-    if is_defined:
+    if np.isfinite(scored.score(scorer)) and not _is_a_share_of_nothing(scorer, scored):
         return scorer, findings
     message = f"{scorer.metric.title} is undefined on these rows, so they are scored by {scorer.usual.metric.title}."
     return scorer.usual, [Finding("metric_replaced", message)]
+
+
+def _is_a_share_of_nothing(scorer: Scorer, scored: Predictions) -> bool:
+    """Scores such as F1 count a class that these rows lack as a failure, and precision is 0 where no row is flagged."""
+    if not scorer.classes or not scorer.metric.on_labels or scorer.metric.by_row:
+        return False
+    lacks_a_class = not scored.truth.class_shares.all() and (scorer.classes == 2 or not np.ptp(scored.truth.y))
+    return lacks_a_class or (scorer.name == "precision" and scorer.classes == 2 and not scored.answers.any())
 
 
 def _interval(scorer: Scorer, scored: Predictions) -> Interval:

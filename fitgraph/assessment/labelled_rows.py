@@ -56,13 +56,8 @@ def read_labelled(model: Model, promise: Promise, rows: NewRows, settings: Setti
     if not used.all():
         why = "the target is blank" + (", or the weight is 0" if weight else "")
         findings.append(Finding("rows_left_out", f"{counted((~used).sum(), 'row', 'is', 'are')} left out: {why}."))
-    if (trained := _were_trained_on(model, rows.inputs, y) & used).any():
-        if not (used := used & ~trained).any():
-            raise InputError(
-                "The model was trained on all of these rows, so their score would flatter it; use new ones."
-            )
-        message = f"{counted(trained.sum(), 'row', 'is', 'are')} left out, as the model was trained on them."
-        findings.append(Finding("rows_not_new", message))
+    used, of_old_rows = _without_old_rows(model, labelled_hashes(rows.inputs, y), used)
+    findings += of_old_rows
 
     positions = np.flatnonzero(used)
     units, knows_its_units = _units(promise, rows, reader, positions)
@@ -100,14 +95,29 @@ def _class_positions(cells: pd.Series, labels: Array) -> Array:
     return np.asarray(np.array(list(map(position, keys)), dtype=float)[codes])
 
 
-def _were_trained_on(model: Model, inputs: Inputs, y: Array) -> Array:
-    """Where a table has few distinct rows, new ones equal old ones by chance, and leaving them out would bias."""
+def _without_old_rows(model: Model, hashes: Array, used: Array) -> tuple[Array, list[Finding]]:
+    """Leaves out the model's training rows and, unless there are no others, its run's reserved test rows."""
     if (profile := getattr(model, "profile_", None)) is None:
-        return np.zeros(len(y), dtype=bool)
-    is_known = pd.Series(labelled_hashes(inputs, y)).isin(profile.hashes).to_numpy()
-    # A new row equals a training row as often as a training row equals another. Twins come in pairs, hence the 2.
-    error = (profile.twins * (1 / len(y) + 2 / len(profile.hashes))) ** 0.5
-    return np.asarray(is_known & (is_known.mean() > profile.twins + _BEYOND_CHANCE * error))
+        return used, []
+
+    def are_among(known: Array) -> Array:
+        """In a table of few distinct rows, new ones equal old ones by chance, and leaving them out would bias."""
+        is_known = pd.Series(hashes).isin(known).to_numpy() & used
+        # A new row equals a training row as often as a training row equals another. Twins come in pairs, hence the 2.
+        error = (profile.twins * (1 / used.sum() + 2 / len(profile.hashes))) ** 0.5
+        return np.asarray(is_known & (is_known.sum() / used.sum() > profile.twins + _BEYOND_CHANCE * error))
+
+    messages = []
+    if (trained := are_among(profile.hashes)).any():
+        if not (used := used & ~trained).any():
+            raise InputError("The model was trained on all of these rows, which would flatter it; use new ones.")
+        messages.append(f"{counted(trained.sum(), 'row', 'is', 'are')} left out, as the model was trained on them.")
+    if (reserved := are_among(profile.reserved)).sum() == used.sum():
+        messages.append("The rows that are scored are the test rows that the run had reserved, and are now used.")
+    elif reserved.any():
+        used = used & ~reserved
+        messages.append(f"{counted(reserved.sum(), 'row', 'is', 'are')} left out, as the run reserved them for a test.")
+    return used, [Finding("rows_not_new", message) for message in messages]
 
 
 def _units(promise: Promise, rows: NewRows, reader: ColumnReader, positions: Array) -> tuple[Array | None, bool]:

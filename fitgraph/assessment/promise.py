@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..scoring.intervals import Interval
-from ..scoring.metrics import Scale
+from ..scoring.scorer import Scorer
 from ..settings.definition import make_settings
 from ..settings.naming import run_name
+
+_BEYOND_ANY_PERIOD = 1.8  # chosen for few false alarms on random walks (benchmarks/after.py)
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Promise:
     part: str | None  # nested, or else test
     rows: int  # that the scores rest on
     scores: dict[str, dict[str, float]]  # each metric's interval
+    periods: list[float]  # in time order, the run's metric in each outer fold and on the test rows
 
     @classmethod
     def of(cls, summary: Mapping[str, Any], settings: Mapping[str, Any]) -> Promise:
@@ -36,6 +39,8 @@ class Promise:
         # Where subjects share only the start of an identifier, its values do not tell them apart.
         identifiers = [name for name, kind in summary["columns"].items() if kind in ("identifier", "id")]
         is_found = any(finding["code"] == "group_found" for finding in summary["findings"])
+        time = summary["time"] or settings.get("time") or None
+        periods = [*(summary["outer_scores"] or []), summary["test"] and summary["test"]["estimate"]]
         return cls(
             name=run_name(make_settings(settings)),
             target=summary["target"],
@@ -44,7 +49,7 @@ class Promise:
             weight=settings.get("weight"),
             group=[group] if isinstance(group, str) else [name for name in group if name not in identifiers],
             has_subjects=bool(group) or is_found,
-            time=summary["time"] or settings.get("time") or None,
+            time=time,
             part=part,
             rows=summary["nested_rows"] or summary["rows"]["test" if part == "test" else "development"],
             scores={
@@ -52,23 +57,23 @@ class Promise:
                 for name, both in summary["metrics"].items()
                 if part and both[part]
             },
+            periods=[score for score in periods if score is not None] if time and summary["outer_scores"] else [],
         )
 
+    def worst_within_chance(self, scorer: Scorer, new: Interval | None, smaller_by: float) -> float:
+        """The worst score that keeps the promise, on a sample that is `smaller_by` times smaller than the run's.
 
-def is_kept(metric: Scale, promised: Interval, new: Interval, smaller_by: float, trusts_new: bool) -> bool:
-    """Whether the new score is within chance of the promise, on a sample that is `smaller_by` times smaller.
-
-    Chance has two independent parts, so their squares add: how far the promise may be off, and how far the new
-    sample may be. The second is what the run's own interval implies for a sample of this size, as one wild prediction
-    would inflate the new one. Where `trusts_new` and the new interval is narrower, it is that.
-    """
-
-    def losses(score: Interval) -> Any:
-        return np.sort(metric.loss(np.array([score.low, score.estimate, score.high])))
-
-    (_, expected, worst_expected), (best_seen, seen, _) = losses(promised), losses(new)
-    of_promise = worst_expected - expected
-    of_sample = of_promise * smaller_by**0.5
-    if trusts_new:
-        of_sample = min(of_sample, seen - best_seen)
-    return bool(seen - expected <= np.hypot(of_promise, of_sample) + 1e-12 * abs(seen))
+        Chance has two independent parts, so their squares add: how far the promise may be off, and how far the sample
+        may be. The second is what the run's own interval implies for a sample of this size, as one wild prediction
+        would inflate the sample's own. Where that one is given as `new` and is narrower, it is used.
+        """
+        _, expected, worst = sorted(map(scorer.loss, self.scores[scorer.name].values()))
+        if self.periods and scorer.name == self.metric:
+            # A forecast's interval allows for years of growth, and would excuse a month that is off by all its size.
+            worst_period = max(expected, *map(scorer.loss, self.periods))
+            worst = min(worst, _BEYOND_ANY_PERIOD**scorer.power * worst_period)
+        of_promise = worst - expected
+        of_sample = of_promise * smaller_by**0.5
+        if new:
+            of_sample = min(of_sample, scorer.loss(new.estimate) - min(scorer.loss(new.low), scorer.loss(new.high)))
+        return float(scorer.score(expected + np.hypot(of_promise, of_sample)))

@@ -1,5 +1,6 @@
 """The model in use, from the predictions that the run has already: its decisions, ranges and weak spots."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,11 +32,11 @@ class Decisions:
     lift: Interval | None  # precision, over the share of all rows that are positive
 
     @classmethod
-    def of(cls, part: Assessment) -> Decisions:
-        truth, precision = part.scored.truth, part.intervals["precision"]
+    def of(cls, scored: Predictions, intervals: Mapping[str, Interval]) -> Decisions:
+        truth, precision = scored.truth, intervals["precision"]
         positive = truth.class_shares[1]
         lift = Interval(*(end / positive for end in vars(precision).values())) if positive else None
-        return cls(share_with_interval(part.scored.answers, truth), precision, part.intervals["recall"], lift)
+        return cls(share_with_interval(scored.answers, truth), precision, intervals["recall"], lift)
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def review_model(plan: Plan, estimate: Estimate, test: Assessment | None) -> Rev
         worst_rows=_worst_rows(plan, scored),
         ranges=ranges,
         coverage=_coverage(plan, ranges, sample, test) if ranges and ranges.supports(REPORTED_LEVEL) else None,
-        profile=profile_of(plan.problem, np.arange(len(data)) if plan.refits_all else plan.development),
+        profile=profile_of(plan),
     )
 
 

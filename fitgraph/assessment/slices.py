@@ -15,10 +15,11 @@ from ..scoring.scorer import Scorer
 from ..tables.dataset import Dataset
 from ..tables.slices import SliceColumn
 from .predictions import Predictions
-from .unevenness import bar_for, p_values_of_excess, significant_columns, uniform_ranks
+from .unevenness import LEAST_ROWS, bar_for, p_values_of_excess, significant_columns, uniform_ranks
 
 _BANDS, _LEVELS = 5, 60
 _COLUMNS_SHOWN = 3
+_MOST_IN_THEIR_ORDER = 14  # of more slices, the weakest come first, but those too small to tell come last
 # Beyond being significant, a slice stands out if its error is this many times that of all rows, or if its bias
 # differs from theirs by this share of their RMSE.
 _WORSE, _BIASED = 1.2, 0.25
@@ -100,12 +101,13 @@ def find_slices(problem: Problem, scored: Predictions, inputs: Mapping[str, Binn
 
     def slices(name: str) -> list[Slice]:
         column, is_significant = columns[name], p_values[name] < bar
-        return [
-            evidence.describe(
-                name, column.label(place), np.flatnonzero(column.places == place), is_significant[:, place]
-            )
-            for place in np.unique(column.places).tolist()
-        ]
+        places = {place: np.flatnonzero(column.places == place) for place in np.unique(column.places).tolist()}
+        own = [evidence.describe(name, column.label(n), rows, is_significant[:, n]) for n, rows in places.items()]
+        if len(own) <= _MOST_IN_THEIR_ORDER:
+            return own
+        return sorted(
+            own, key=lambda one: (not one.stands_out, one.rows < LEAST_ROWS, -scorer.loss(one.error.estimate))
+        )
 
     if named:
         return [one for name in named for one in slices(name)]

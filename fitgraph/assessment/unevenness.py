@@ -11,7 +11,7 @@ from ..core.arrays import Array
 from ..scoring.measured import Truth
 
 _SIGNIFICANCE = 0.05  # for all the bins of all the columns together
-_LEAST_ROWS, _LEAST_UNITS = 10, 3  # in a bin that is tested
+LEAST_ROWS, _LEAST_UNITS = 10, 3  # in a bin that is tested
 
 
 def uniform_ranks(values: Array) -> Array:
@@ -45,7 +45,7 @@ def p_values_of_excess(values: Array, bins: Array, truth: Truth, variances: Arra
 
     z, t = (excess / np.sqrt(np.maximum(variance, 1e-300)) for variance in (pooled_variance, own_variance))
     p_values = [np.maximum(ndtr(-sign * z), stdtr(np.maximum(units - 1, 1), -sign * t)) for sign in (1, -1)]
-    is_testable = (rows >= _LEAST_ROWS) & (units >= _LEAST_UNITS) & (rows < len(bins))
+    is_testable = (rows >= LEAST_ROWS) & (units >= _LEAST_UNITS) & (rows < len(bins))
     return np.where(is_testable, p_values, np.nan)
 
 

@@ -39,7 +39,7 @@ def settings_text(params: Mapping[str, Any]) -> str:
 
 def percent(share: float) -> str:
     """With a decimal near either end, where rounding would hide what there is."""
-    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
+    return f"{share:.1%}" if 0 < share < 0.0995 or 0.995 <= share < 1 else f"{share:.0%}"
 
 
 def interval_text(score: Mapping[str, Any] | None, digits: int = 4) -> str:

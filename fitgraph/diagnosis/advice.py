@@ -60,12 +60,17 @@ def skip_probe(scorer: Scorer, probe: Probe) -> Advice:
     if abs(probe.gain.size) > probe.gain.margin:
         change = f"{scorer.metric.title} by {'only ' * (probe.gain.size > 0)}{number(abs(probe.gain.size), 2)}"
         outcome = f"improved {change}" if probe.gain.size > 0 else f"worsened {change}"
-    return Advice(code, f"{words[0].upper()}{words[1:]} {outcome}.")
+    return Advice(code, f"In a quick extra trial, {words} {outcome}.")
 
 
 def more_time(limit: float) -> Advice:
     longer = ceil(_LONGER * limit)
-    return Advice("more_time", f"Give the search more time. Paste: time_limit: {longer}", 0.0, {"time_limit": longer})
+    return Advice(
+        "more_time",
+        f"The search was cut short, so give it more time. Paste: time_limit: {longer}",
+        0.0,
+        {"time_limit": longer},
+    )
 
 
 def about_rows(scorer: Scorer, forecast: Forecast, helps: bool) -> Advice:

@@ -46,7 +46,8 @@ def diagnose(session: Session, searched: Searched, estimate: Estimate) -> Diagno
     experimenter, plan = Experimenter(session, searched), session.plan
     diagnosis = _experiments(experimenter, estimate) if plan.settings.diagnose else Diagnosis()
     sweeps = sweep_families(experimenter)
-    graphs = {family: fitting_graphs(own, plan.settings.rule) for family, own in sweeps.items()}
+    rule = "cut_off" if plan.problem.scorer.needs_sound_probabilities else plan.settings.rule
+    graphs = {family: fitting_graphs(own, rule) for family, own in sweeps.items()}
     pictures, findings = take_pictures(experimenter, graphs)
     findings += find_drift(plan.problem, estimate)
     if experimenter.skipped:
@@ -116,7 +117,7 @@ def _why_cut_short(experimenter: Experimenter, ahead: Forecast | None) -> str | 
     if cut := [pick.family for pick in experimenter.shipped.picks if pick.trial.was_cut]:
         return f"the time limit stopped {cut[0]} while it was still improving"
     if experimenter.skipped and not ahead:
-        return "the time limit passed before the choice could be put to any test"
+        return "the time limit passed before any experiment on the choice could run"
     return None
 
 

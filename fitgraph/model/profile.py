@@ -65,6 +65,7 @@ class Profile:
     rows_a_unit: float  # in the whole table
     hashes: Array  # of every training row, sorted
     twins: float  # the share of the training rows that equal another
+    reserved: Array  # the hashes of test rows that the run left unscored
 
     def moved(self, columns: Mapping[str, Array]) -> list[str]:
         """The columns whose values differ by more than chance, and by enough to matter."""

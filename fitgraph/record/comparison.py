@@ -11,7 +11,7 @@ from ..assessment.predictions import Predictions
 from ..core.arrays import Array
 from ..core.errors import InputError
 from ..scoring.measured import Truth
-from ..scoring.scorer import make_scorer, stored_scorer
+from ..scoring.scorer import Scorer, make_scorer, stored_scorer
 from ..settings.definition import OF_THE_WORK, as_json, make_settings
 from ..splits.units import join_units
 from ..tables.target import Target
@@ -40,33 +40,37 @@ def compare_records(a: Record, b: Record, metric: Any = None, own_metric: Any = 
         settings = a.settings | ({"metric": own_metric} if own_metric else {})
         scorer, findings = stored_scorer(settings, target, truth.weights is not None)
     else:
-        given = make_settings(
-            {"target": "", "metric": metric, "costs": a.settings.get("costs") if metric == "cost" else None}
-        )
+        costs = a.settings.get("costs") if metric == "cost" else None
+        given = make_settings({"target": "", "metric": metric, "costs": costs})
         scorer, findings = make_scorer(given, target, truth.weights is not None)
-    scores = first.score(scorer), second.score(scorer)
-    if not np.isfinite(scores).all():
+    if not np.isfinite([first.score(scorer), second.score(scorer)]).all():
         _refuse(f"{scorer.metric.title} is undefined for the predictions of one; name another metric")
-
-    gain = second.compare(first, scorer)
-    floor = _LUCK_OF_THE_FITS * scorer.loss(scores[0]) * scorer.power / truth.unit_count
-    margin = replace(gain, error=float(np.hypot(_WIDENED * gain.error, floor if gain.error else 0))).margin
-    difference = scores[1] - scores[0]
+    same_top = a.settings.get("top") and a.settings["top"] == b.settings.get("top") and scorer.name != "precision"
     comparison = {
-        "metric": scorer.name,
-        "title": scorer.metric.title,
+        **_paired(scorer, first, second),
         "rows": rows["row"].nunique(),
-        "a": scores[0],
-        "b": scores[1],
-        "difference": difference,
-        "low": difference - margin,
-        "high": difference + margin,
-        "better": None if abs(gain.size) <= margin else "b" if gain.size > 0 else "a",
+        "at_the_top": _paired(replace(scorer, name="precision"), first, second) if same_top else None,
         "settings": _differences(*(_telling_settings(record) for record in (a, b))),
         "columns": _differences(*(_inputs(record) for record in (a, b))),
         "findings": [asdict(finding) for finding in findings],
     }
     return dict(as_json(comparison))
+
+
+def _paired(scorer: Scorer, first: Predictions, second: Predictions) -> dict[str, Any]:
+    a, b, gain = first.score(scorer), second.score(scorer), second.compare(first, scorer)
+    floor = _LUCK_OF_THE_FITS * scorer.loss(a) * scorer.power / first.truth.unit_count
+    margin = replace(gain, error=float(np.hypot(_WIDENED * gain.error, floor if gain.error else 0))).margin
+    return {
+        "metric": scorer.name,
+        "title": scorer.metric.title,
+        "a": a,
+        "b": b,
+        "difference": b - a,
+        "low": b - a - margin,
+        "high": b - a + margin,
+        "better": None if abs(gain.size) <= margin else "b" if gain.size > 0 else "a",
+    }
 
 
 def _refuse(cause: str) -> NoReturn:
@@ -76,7 +80,7 @@ def _refuse(cause: str) -> NoReturn:
 def _refuse_other_questions(a: Record, b: Record) -> None:
     for name, record in (("A", a), ("B", b)):
         if not record.summary["nested"]:
-            _refuse(f"{name} has no nested predictions; run it with nested: true")
+            _refuse(f"{name} has no nested predictions, as it had no outer loop; add nested: true to its settings")
         if record.sampling is None and any(record.settings.get(role) for role in ("group", "time", "weight")):
             _refuse(f"{name} is from a release that did not keep its groups, periods and weights; run it again")
     for key, what in (("target", "predict"), ("task", "have the tasks"), ("classes", "have the classes")):
@@ -120,7 +124,7 @@ def _why_apart(a: Record, b: Record) -> str:
         return f"as they used {sizes[0]:,} and {sizes[1]:,} rows; run both on one table"
     if a.summary["question"] != b.summary["question"]:
         return f"as one asks about {a.summary['question']}, and the other about {b.summary['question']}"
-    of_the_split = ("seed", "test_size", "split_column", "fold_column", "cv", "duplicates", "gap", "name")
+    of_the_split = ("seed", "test_size", "split_column", "fold_column", "cv", "duplicates", "gap", "name", "positive")
     if differing := [name for name in of_the_split if a.settings.get(name) != b.settings.get(name)]:
         return f"as they differ in {' and '.join(differing)}"
     return "as other rows are copies in each; fix the folds with fold_column"

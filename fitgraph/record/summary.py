@@ -166,7 +166,7 @@ def _decisions(selection: Selection) -> dict[str, Any] | None:
     return {
         "threshold": EVEN_ODDS if threshold is None else threshold,
         "top": selection.plan.settings.top,
-        **{name: part and asdict(Decisions.of(part)) for name, part in parts.items()},
+        **{name: part and asdict(Decisions.of(part.scored, part.intervals)) for name, part in parts.items()},
     }
 
 

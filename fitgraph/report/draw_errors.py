@@ -26,6 +26,7 @@ from .canvas import (
 
 # As many as stay legible.
 _CLASSES_NAMED, _CLASSES_COUNTED, _SLICES_SHOWN = 12, 8, 14
+_TELLING_ROWS = 10
 # Each view's title, and the columns on its two axes.
 _VIEWS = {
     "roc": ("ROC curve", "false_positive_rate", "recall"),
@@ -132,11 +133,12 @@ def draw_forecast(
 
 def draw_slices(figure: Sheet, table: pd.DataFrame, metric: Scale, scale: dict[str, Any], overall: float) -> None:
     metric = Scale(**scale)  # which need not be the run's
-    note = "Development rows, with 95% intervals. Red slices stand out beyond chance."
+    note = "Development rows, with 95% intervals and each slice's size. A dotted line marks the overall error."
+    note += " Red slices stand out beyond chance." if table["stands_out"].notna().any() else " None stands out."
     if len(table) > _SLICES_SHOWN:
-        note += f" Of {len(table)} slices, these are those that stand out, and then the weakest."
-        order = np.lexsort([-metric.loss(table["error"]), table["stands_out"].isna()])
-        table = table.iloc[order[:_SLICES_SHOWN]].reset_index(drop=True)
+        note += f" Of {len(table)} slices, these are the weakest that have enough rows to tell."
+        is_large = table["rows"] >= min(_TELLING_ROWS, table["rows"].max())
+        table = table[is_large].head(_SLICES_SHOWN).reset_index(drop=True)
     heading(figure, f"Errors by {table['column'][0]}", note)
     fit_rows(figure, len(table))
     titles = {"error": metric.title, "bias": "predicted − actual", "flagged": "share flagged"}
@@ -151,6 +153,6 @@ def draw_slices(figure: Sheet, table: pd.DataFrame, metric: Scale, scale: dict[s
             axes.axvline(overall if score == "error" else 0, color=GREY, linewidth=0.8, linestyle=":")
         axes.set_xlabel(wrapped(titles[score], 14))
         plain_ticks(axes.xaxis, 4 // len(shown))
-    labels = [literal(label, 22) for label in table["label"]]
+    labels = [f"{literal(label, 19)} ({rows:,})" for label, rows in zip(table["label"], table["rows"])]
     every_axes[0].set_yticks(-table.index, labels)
     every_axes[0].set_ylim(0.4 - len(table), 0.6)

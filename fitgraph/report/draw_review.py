@@ -40,7 +40,7 @@ def draw_learning(figure: Sheet, table: pd.DataFrame, metric: Scale) -> None:
 def draw_leaderboard(figure: Sheet, table: pd.DataFrame, metric: Scale) -> None:
     note = (
         "How much worse each family does alone than the whole search, on the same rows, with a 95% interval. "
-        "Orange ones are as good as it, for all that these rows show."
+        "Orange ones are as good as it, as far as these rows can tell."
     )
     axes = panel(figure, "Leaderboard", note, f"worse by, in {metric.title}", "")
     fit_rows(figure, len(table))

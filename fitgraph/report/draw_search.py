@@ -45,6 +45,8 @@ def _why_it_differs(origin: dict[str, Any], chose_the_star: bool) -> str:
         )
     if chose_the_star:
         return ""
+    if origin["rule"] == "cut_off":
+        return "The ring is the choice: the best that the search tried among those with sound probabilities. "
     if origin["rule"] == "one_se":
         return "The ring is the choice: the simplest tried within one standard error. "
     return "The ring is the choice: the star was fitted only for this graph, after the search. "

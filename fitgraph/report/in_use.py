@@ -1,16 +1,18 @@
 """Sentences on the model in use: its decisions, ranges, weak spots and drivers, and how it did on new rows."""
 
 from collections.abc import Iterator, Mapping
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from ..assessment.baseline import BEST_CONSTANT
-from ..core.errors import listing
+from ..core.errors import counted, listing
 from ..core.words import interval_text, number, percent, share_text
 from ..scoring.metrics import METRICS
 
 Entry = Mapping[str, Any]
 
-_SLICES_LISTED, _WEAK_SPOTS_LISTED, _DRIVERS_LISTED = 8, 3, 4
+_SLICES_LISTED, _WEAK_SPOTS_LISTED, _DRIVERS_LISTED = 14, 3, 4
 _POOR_RECALL = 0.5
 _LEADING_DRIVER = 0.1  # of the first one's importance
 
@@ -19,22 +21,28 @@ def closeness_text(summary: Entry) -> str:
     """How good the model is, for a reader who knows no metric."""
     if not (typical := summary["typical"]):
         return ""
-    target, doubt = summary["target"], "" if summary["beats_baseline"] else " That is not clearly better."
+    target, doubt = (
+        summary["target"],
+        "" if summary["beats_baseline"] else " The model is not clearly better than that.",
+    )
     if not summary["classes"]:
         blind = "one value for every row" if summary["baseline_is"] == BEST_CONSTANT else summary["baseline_is"]
-        relative = summary["metrics"]["mape"]["nested"] if summary["metric"] == "mape" else None
-        off_by = number(typical["model"], 3) + (f", or {percent(relative['estimate'])}," if relative else "")
+        ours, theirs = (number(typical[side], 3) for side in ("model", "baseline"))
+        if summary["metric"] == "mape":
+            part = "nested" if summary["nested"] else "test"
+            ours += f", or {percent(summary[part]['estimate'])},"
+            theirs += f", or {percent(summary['baseline'][part])}"
         return (
-            f"Predictions of {target} are off by {off_by} on average. "
-            f"Guessing {blind} would be off by {number(typical['baseline'], 3)}.{doubt}"
+            f"Predictions of {target} are off by {ours} on average. Guessing {blind} would be off by {theirs}.{doubt}"
         )
     at = summary["decisions"] and (summary["decisions"]["nested"] or summary["decisions"]["test"])
     if at and at["flagged"]["estimate"] and at["lift"] and at["lift"]["estimate"]:
         precision, recall = at["precision"]["estimate"], at["recall"]["estimate"]
         return (
-            f"Of the rows that the model flags, {percent(precision)} have {target} {summary['positive']!r}, against "
+            f"The model flags {percent(at['flagged']['estimate'])} of the rows. "
+            f"Of those, {percent(precision)} have {target} {summary['positive']!r}, against "
             f"{percent(precision / at['lift']['estimate'])} of all rows.{doubt} "
-            f"It finds {percent(recall)} of those that do."
+            f"It finds {percent(recall)} of all that do."
         )
     return (
         f"The model names the right {target} for {percent(typical['model'])} of the rows. "
@@ -44,9 +52,13 @@ def closeness_text(summary: Entry) -> str:
 
 def lines_on_use(summary: Entry) -> list[tuple[str, str]]:
     lines = [("Decisions", decisions_text(summary)), ("Ranges", ranges_text(summary))]
-    lines += [("Weakest", text) for text in weak_spots(summary)]
+    lines += [("Weakest", text) for text in weak_spots(summary)[: 1 if _has_named_slices(summary) else None]]
     lines += [("Slice", text) for text in _named_slices(summary)]
     return [line for line in (*lines, ("Drivers", drivers_text(summary))) if line[1]]
+
+
+def _has_named_slices(summary: Entry) -> bool:
+    return bool(summary["slices"] and summary["slices"]["named"])
 
 
 def decisions_text(summary: Entry) -> str:
@@ -57,11 +69,16 @@ def decisions_text(summary: Entry) -> str:
         f"Above a probability of {number(decisions['threshold'], 3)}, it flags {percent(at['flagged']['estimate'])} "
         f"of the rows as {summary['positive']!r}"
     )
-    if at["flagged"]["estimate"]:
-        text += f", with precision {share_text(at['precision'])}, recall {share_text(at['recall'])}"
-        text += f" and lift {interval_text(at['lift'], 3)}" if at["lift"] else ""
+    text += _at_the_cut_off(at)
     is_unchosen = "threshold" not in summary["selected"] and at["recall"]["estimate"] < _POOR_RECALL
     return text + (". To find more of them, set top or threshold." if is_unchosen else ".")
+
+
+def _at_the_cut_off(at: Entry) -> str:
+    if not at["flagged"]["estimate"]:
+        return ""
+    lift = f" and lift {interval_text(at['lift'], 3)}" if at["lift"] else ""
+    return f", with precision {share_text(at['precision'])}, recall {share_text(at['recall'])}{lift}"
 
 
 def ranges_text(summary: Entry) -> str:
@@ -91,11 +108,16 @@ def weak_spots(summary: Entry, pause: str = ", ") -> list[str]:
 
 
 def _named_slices(summary: Entry) -> Iterator[str]:
-    """Those of a column with few enough of them."""
+    """Of a column with many, only the first few, which are its weakest."""
     found = summary["slices"]
-    for one in found["slices"] if found and found["named"] else []:
-        if sum(other["column"] == one["column"] for other in found["slices"]) <= _SLICES_LISTED:
-            text = f"{one['column']} {one['label']} ({one['rows']:,} rows): "
+    for column, group in groupby(found["slices"] if _has_named_slices(summary) else [], itemgetter("column")):
+        slices = list(group)
+        if len(slices) > _SLICES_LISTED:
+            luck = "" if any(one["stands_out"] for one in slices) else ", though none stands out beyond chance"
+            yield f"{column} has {len(slices)} slices, all in the report. These are its weakest{luck}:"
+            slices = slices[:_WEAK_SPOTS_LISTED]
+        for one in slices:
+            text = f"{column} {one['label']} ({counted(one['rows'], 'row')}): "
             text += f"{METRICS[found['metric']].title} {interval_text(one['error'], 3)}"
             if one["flagged"]:
                 yield f"{text}; {percent(one['flagged']['estimate'])} flagged, {percent(one['actual'])} positive"
@@ -124,17 +146,22 @@ def champion_check_text(check: Entry) -> str:
 def _standing(evaluation: Entry) -> str:
     if not evaluation["promised"]:
         return "Its run made no estimate to compare that with."
-    promised = interval_text(evaluation["promised"])
-    verdict = "within chance of, or better than," if evaluation["as_promised"] else "clearly worse than"
-    return f"That is {verdict} the promised {promised}."
+    promised, limit = number(evaluation["promised"]["estimate"]), number(evaluation["limit"])
+    outcome = "so the promise is kept" if evaluation["as_promised"] else "and this is worse"
+    return f"Its run promised {promised}. Chance could explain a score as poor as {limit}, {outcome}."
 
 
 def evaluation_lines(evaluation: Entry) -> list[tuple[str, str]]:
     label = {True: "As promised", False: "Broken", None: "Promise"}[evaluation["as_promised"]]
-    score = f"{evaluation['title']} {interval_text(evaluation)} on {evaluation['rows']:,} rows; 95% intervals"
+    rows = counted(evaluation["rows"], "row")
+    score = f"{evaluation['title']} {interval_text(evaluation)} on {rows}; 95% intervals in brackets"
     lines = [("New rows", score), (label, _standing(evaluation))]
     if held := evaluation["coverage"]:
         lines.append(("Ranges", f"The {held['level']:.0%} ranges held {share_text(held)} of these rows."))
+    if at := evaluation["decisions"]:
+        lines.append(
+            ("Decisions", f"It flags {percent(at['flagged']['estimate'])} of these rows{_at_the_cut_off(at)}.")
+        )
     return lines + _notes(evaluation, but="promise_broken")
 
 
@@ -146,18 +173,24 @@ def _notes(entry: Entry, but: str = "") -> list[tuple[str, str]]:
     ]
 
 
+def _answer(paired: Entry) -> str:
+    if paired["better"]:
+        return f"{paired['better'].upper()} is better."
+    return "They score exactly alike." if paired["low"] == paired["high"] else "These rows cannot tell which is better."
+
+
+def _both_scores(paired: Entry) -> str:
+    return f"{paired['title']} is {number(paired['a'])} for A and {number(paired['b'])} for B"
+
+
 def comparison_lines(comparison: Entry) -> list[tuple[str, str]]:
-    better = comparison["better"]
-    answer = f"{better.upper()} is better." if better else "These rows cannot tell which is better."
-    if not better and comparison["low"] == comparison["high"]:
-        answer = "They score exactly alike."
-    difference = interval_text({**comparison, "estimate": comparison["difference"]}, 3)
-    scores = f"{number(comparison['a'])} for A and {number(comparison['b'])} for B"
     lines = [
-        ("Answer", answer),
-        ("Nested", f"{comparison['title']} is {scores}, on the same {comparison['rows']:,} rows."),
-        ("B minus A", f"{difference}, a 95% interval"),
+        ("Answer", _answer(comparison)),
+        ("Nested", f"{_both_scores(comparison)}, on the same {comparison['rows']:,} rows."),
+        ("B minus A", f"{interval_text({**comparison, 'estimate': comparison['difference']}, 3)}, a 95% interval"),
     ]
+    if top := comparison["at_the_top"]:
+        lines.append(("Decisions", f"Among the rows that are flagged, {_both_scores(top)}. {_answer(top)}"))
 
     def shown(value: Any) -> str:
         return "not set" if value in (None, []) else str(value)[:200]

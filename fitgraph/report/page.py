@@ -47,6 +47,7 @@ def report_html(record: Record, figures: Figures) -> str:
     return _TEMPLATES.get_template("report.html").render(
         record=summary,
         table=table_name(make_settings(record.settings)) if "data" in record.settings else None,
+        name=record.settings.get("name"),
         label=record.settings.get("label"),
         finished=record.finished and datetime.fromisoformat(record.finished),
         said={label: [text for own, text in lines if own == label] for label, _ in lines},

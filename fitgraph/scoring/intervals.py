@@ -177,4 +177,7 @@ def mean_with_interval(values: Array, truth: Truth) -> Interval:
 def share_with_interval(is_counted: Array, truth: Truth) -> Interval:
     measured = averaged(is_counted.astype(float), truth)
     error = float(standard_error(measured, truth)) * t_quantile(truth.unit_count) / _Z
-    return Interval(float(measured.value), *_as_proportion(float(measured.value), error, truth.unit_count))
+    share = float(measured.value)
+    # A few units may agree by luck, but cannot tell more than their rows would if those were independent.
+    error = max(error, (share * (1 - share) / len(truth.y)) ** 0.5) if 0 < share < 1 else error
+    return Interval(share, *_as_proportion(share, error, len(truth.y) if 0 < share < 1 else truth.unit_count))

@@ -121,7 +121,7 @@ def read_own_metric(given: Any, target: Target, has_weights: bool) -> tuple[str,
     """Its name, the metric, and what was found out by trying it on perfect and on shuffled predictions."""
     function = metric_function(given)
     name, causes = _name(given, function), []
-    for call in _ways_to_call(function, target.labels, is_named=isinstance(given, str) and given.isidentifier()):
+    for call in _ways_to_call(function, target.labels):
         try:
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
                 higher_is_better, perfect = _direction(call, _probed_targets(target), has_weights)
@@ -131,12 +131,10 @@ def read_own_metric(given: Any, target: Target, has_weights: bool) -> tuple[str,
         if call.is_scorer and higher_is_better and perfect == 0:  # scikit-learn negates an error
             call, higher_is_better, name = replace(call, sign=-1), False, name.removeprefix("neg_")
         name = f"own_{name}" if name in METRICS else name
-        measure, on_labels = (
-            partial(_measure, call, higher_is_better),
-            bool(target.classes) and not call.on_probabilities,
-        )
+        measure = partial(_measure, call, higher_is_better)
+        on_labels = bool(target.classes) and not call.on_probabilities
         metric = Metric(name, higher_is_better, perfect, measure=measure, on_labels=on_labels)
-        return name, metric, _how_it_is_used(metric, call, target)
+        return name, metric, _how_it_is_used(metric, call, target, has_weights)
     raise InputError(f"metric {name} cannot score this {target.task} task: {causes[0]}.")
 
 
@@ -149,7 +147,7 @@ def _name(given: Any, function: Any) -> str:
     return name if re.fullmatch(r"\w{1,60}", name) else "own_metric"
 
 
-def _ways_to_call(function: Any, labels: Array | None, is_named: bool) -> Iterator[_Call]:
+def _ways_to_call(function: Any, labels: Array | None) -> Iterator[_Call]:
     """The likeliest first. Many functions expect the classes to be 0 and 1, and others expect their names."""
     parameters = inspect.signature(function).parameters.values()
     needed = [one.name for one in parameters if one.default is one.empty and one.kind <= one.POSITIONAL_OR_KEYWORD]
@@ -161,9 +159,16 @@ def _ways_to_call(function: Any, labels: Array | None, is_named: bool) -> Iterat
     positions = np.arange(len(labels))
     by_name = len(needed) == 2 and bool(_ASKS_FOR_PROBABILITIES.search(needed[1]))
     for on_probabilities in (False, True) if is_scorer else (by_name,):
-        expects_positions = is_named or (on_probabilities and len(labels) == 2)
+        expects_positions = len(labels) == 2 and _takes_1_as_positive(function, on_probabilities)
         for shown in (positions, labels) if expects_positions else (labels, positions):
             yield _Call(function, is_scorer, shown, on_probabilities)
+
+
+def _takes_1_as_positive(function: Any, on_probabilities: bool) -> bool:
+    """As scikit-learn's functions do, unless the user has told them another `pos_label`."""
+    if "pos_label=" in repr(function):
+        return False
+    return on_probabilities or "pos_label" in inspect.signature(getattr(function, "_score_func", function)).parameters
 
 
 def _probed_targets(target: Target) -> Array:
@@ -204,12 +209,23 @@ def _direction(call: _Call, y: Array, has_weights: bool) -> tuple[bool, float]:
     return higher_is_better, bound * step
 
 
-def _how_it_is_used(metric: Metric, call: _Call, target: Target) -> Finding:
+def _is_an_extreme(call: _Call, y: Array, has_weights: bool) -> bool:
+    """Resampling never finds a row that is worse than the worst."""
+    guesses, halves = y + y.std() * np.linspace(0.1, 1, len(y)), np.array_split(np.arange(len(y)), 2)
+    truth = Truth(y, 0, np.ones(len(y)) if has_weights else None, np.array([0, len(y)]))
+    with warnings.catch_warnings(action="ignore"):
+        whole, first, second = (call.on_rows(guesses, truth, rows) for rows in (slice(None), *halves))
+    return whole == second != first
+
+
+def _how_it_is_used(metric: Metric, call: _Call, target: Target, has_weights: bool) -> Finding:
     message = f"For {metric.title}, {'higher' if metric.higher_is_better else 'lower'} is better."
     if target.labels is not None and call.labels is not None:
         message += f" It is given predicted {'probabilities' if call.on_probabilities else 'classes'}"
-        if call.labels is not target.labels and call.labels.tolist() != target.labels.tolist():
-            message += f", with {target.labels.tolist()[1]!r} as 1"
+        if call.labels.tolist() != (labels := target.labels.tolist()):
+            message += f", with {labels[1]!r} as 1" if len(labels) == 2 else ", numbered from 0 in their order"
         is_open = not call.is_scorer and not call.on_probabilities
         message += "; for probabilities, name its second parameter y_proba." if is_open else "."
+    elif _is_an_extreme(call, _probed_targets(target), has_weights):
+        message += " As the largest error, it grows with the number of rows, so its intervals are too narrow."
     return Finding("metric_inferred", message)

@@ -43,6 +43,15 @@ class Scorer:
         return self.name not in METRICS
 
     @property
+    def has_own_cut_off(self) -> bool:
+        return self.threshold is not None or self.top is not None
+
+    @property
+    def needs_sound_probabilities(self) -> bool:
+        """Whether a cut-off is set, although the metric would not mind probabilities that are far off."""
+        return self.has_own_cut_off and self.name not in ("log_loss", "brier")
+
+    @property
     def metric(self) -> Metric:
         return self.own if self.own and self.is_own else METRICS[self.name]
 

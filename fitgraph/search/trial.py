@@ -20,6 +20,7 @@ from ..splits.schemes import Study
 
 _LEAST_STEPS = 30  # rounds or epochs; before that a fit may only be slow to start
 _PROGRESS = 0.9995
+_SOUND_PROBABILITIES = 1.02  # times the least log loss on a path
 _SMOOTH_ROWS, _SLOW_ROWS = 1000, 20_000
 
 
@@ -122,7 +123,7 @@ class Validator:
             undefined = "no fold has both classes" if scorer.metric.ranks else "it is undefined for these predictions"
             cause = undefined if finite.any() else "its predictions are not finite"
             return Trial(candidate, error=f"{scorer.name} is NaN: {cause}")
-        best = int(np.nanargmin(scorer.loss(validation)))
+        best = int(np.nanargmin(np.where(self._may_win(predictions, validation), scorer.loss(validation), np.inf)))
         return Trial(
             candidate,
             validation=validation,
@@ -134,6 +135,17 @@ class Validator:
             loss=float(scorer.loss(validation[best])),
             predictions=predictions[best].copy(),
         )
+
+    def _may_win(self, predictions: Array, validation: Array) -> Array:
+        """Which points of a path. The user's cut-off needs probabilities that mean what they say.
+
+        A heavily shrunken model can rank as well as any, but a refit on more rows then moves it across the cut-off.
+        """
+        is_scored = np.isfinite(validation)
+        if not self.scorer.needs_sound_probabilities:
+            return np.asarray(is_scored)
+        losses = self.scorer.usual.measure(predictions, Decision(), self.truth).value
+        return np.asarray(is_scored & (losses <= _SOUND_PROBABILITIES * losses[is_scored].min()))
 
 
 def training_sets(validators: Iterable[Validator]) -> set[str]:

@@ -34,6 +34,8 @@ def checked_metric(metric: Any) -> Any:
         return metric
     if not isinstance(metric, str):
         raise ValueError("A metric is a name, a scikit-learn scorer, a function or an import path")
+    if metric == "lift":
+        raise ValueError("Lift is precision over a constant; use precision, with top or threshold")
     metric = _IN_SCIKIT_LEARN.get(metric, metric)
     if metric not in BUILT_IN and re.fullmatch(r"[\w\- ]*", metric) and metric not in get_scorer_names():
         hint = suggestion(metric.lower(), [*BUILT_IN, *get_scorer_names()], most=len(BUILT_IN))

@@ -13,6 +13,7 @@ from ..model.bins import columns_of
 from ..model.estimator import Model
 from ..model.profile import ColumnProfile, Profile
 from ..model.schema import Column, Inputs
+from ..planning.plan import Plan
 from ..planning.problem import Problem
 from ..tables.hashing import mix, number_bits
 
@@ -33,14 +34,17 @@ def labelled_hashes(inputs: Inputs, y: Array) -> Array:
     return hashes
 
 
-def profile_of(problem: Problem, rows: Array) -> Profile:
-    data, sample = problem.data, rows[spaced(len(rows), _PROFILED_ROWS)]
+def profile_of(plan: Plan) -> Profile:
+    """Of the rows that the shipped model is trained on."""
+    problem, data = plan.problem, plan.data
+    rows = np.arange(len(data)) if plan.refits_all else plan.development
+    sample, every_hash = rows[spaced(len(rows), _PROFILED_ROWS)], labelled_hashes(data.inputs, data.y)
     inputs, periods = data.inputs.take(sample), []
     units = problem.stratifier.units
     if data.times is not None:
         units = data.times
         periods = np.array_split(np.argsort(data.times[sample], kind="stable"), min(_PERIODS, len(sample)))
-    hashes, counts = np.unique(labelled_hashes(data.inputs, data.y)[rows], return_counts=True)
+    hashes, counts = np.unique(every_hash[rows], return_counts=True)
     return Profile(
         columns={name: ColumnProfile.of(values, periods) for name, values in columns_of(data.schema, inputs).items()},
         filled=frozenset(name for name, share in _blank_shares(problem, inputs) if share < 0.5),
@@ -48,6 +52,7 @@ def profile_of(problem: Problem, rows: Array) -> Profile:
         rows_a_unit=len(rows) / len(pd.unique(units[rows])),
         hashes=hashes,
         twins=float(counts[counts > 1].sum() / len(rows)),
+        reserved=np.unique(every_hash[plan.test[: 0 if plan.scores_test else None]]),
     )
 
 

@@ -117,7 +117,7 @@ def load_model(folder: Path, with_todays_code: bool = False) -> Any:
     """The model in a run's `model` folder. Like any pickle it runs code, so load only what you trust."""
     folder = folder / "model" if (folder / "model" / DESCRIPTION).is_file() else folder
     if not (folder / DESCRIPTION).is_file():
-        raise InputError(f"{folder} is no fitgraph model; name the model folder of a run.")
+        raise InputError(f"{folder} is no fitgraph model; name the folder of a run, or models:/NAME@champion.")
     sys.path.insert(0, code := str(folder.resolve() / "code"))
     writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
