@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import SupportsInt
 
 _NEAR = 0.7  # the share of their letters that two names have in common; rmes and rmse have 0.75
 
@@ -75,7 +76,7 @@ def listing(names: Iterable[object], most: int = 6) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
-def counted(count: int, noun: str, one: str = "", many: str = "") -> str:
+def counted(count: SupportsInt, noun: str, one: str = "", many: str = "") -> str:
     """Such as 1 row, or 2,000 rows. `one` and `many` are what follows in each case, such as is and are."""
     plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
-    return f"1 {noun} {one}".rstrip() if count == 1 else f"{count:,} {plural} {many}".rstrip()
+    return (f"1 {noun} {one}" if int(count) == 1 else f"{int(count):,} {plural} {many}").rstrip()

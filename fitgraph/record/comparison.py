@@ -141,7 +141,7 @@ def _values(cells: pd.Series, labels: list[str] | None) -> Array:
     if labels is None:
         return np.asarray(cells, dtype=float)
     codes, found = pd.factorize(cells.to_numpy())
-    return np.take([labels.index(str(label)) for label in found], codes)
+    return np.asarray(np.take([labels.index(str(label)) for label in found], codes))
 
 
 def _truth(rows: pd.DataFrame, labels: list[str] | None) -> Truth:

@@ -63,7 +63,9 @@ def _best_single_text(summary: Entry) -> str:
     alone = next((standing for standing in summary["leaderboard"] if standing["family"] == family), None)
     if not alone:
         return choice_text(summary["best_single"])
-    return f"{family}, whose nested {title} is {number(alone['nested'])}" + ", which is about as good" * alone["tie"]
+    return f"{family}, whose nested {title} is {number(alone['nested'])}" + (
+        ", which is about as good" if alone["tie"] else ""
+    )
 
 
 def _held_text(held: Entry | None) -> str:
