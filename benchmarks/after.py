@@ -1,6 +1,6 @@
 """What follows the choice, against known truth: ranges, comparisons, evaluations and slices.
 
-python -m benchmarks after [TABLES [FAMILY]], where the family "default" leaves the search to fitgraph.
+python -m benchmarks after [TABLES [FAMILY]]. The family "default" runs a shorter study, with only the target named.
 """
 
 from concurrent.futures import ProcessPoolExecutor
@@ -89,7 +89,7 @@ OF_CLASSES = (two_classes, coin_flips)
 def run(kind, frame, family, **settings):
     search = {"families": {"logistic" if kind in OF_CLASSES else "ridge": {"degree": 1}}}
     if family != "linear":
-        search = {} if family == "default" else {"families": [family], "trials": 1}
+        search = {"families": [family], "trials": 1}
     elif kind in (prices, counts):
         search["families"]["ridge"]["link"] = ["identity", "log"]
     return fitgraph.select(frame, "y", diagnose=False, jobs=1, **search, **ROLES.get(kind, {}), **settings)
@@ -103,7 +103,10 @@ def old_and_new(kind, seed, rows, new_rows):
 def ranges_hold(kind, rows, family, seed):
     """The share of new rows in their 90% range, and that share in each third by predicted size."""
     old, new = old_and_new(kind, seed, rows, rows // 4 if kind is in_time else NEW_ROWS)
-    model = run(kind, old, family).model
+    return _held(run(kind, old, family).model, new)
+
+
+def _held(model, new):
     ranges = model.predict_interval(new)
     is_held, third = new["y"].between(ranges["low"], ranges["high"]), pd.qcut(model.predict(new).argsort().argsort(), 3)
     return [is_held.mean(), *is_held.groupby(third).mean()]
@@ -144,6 +147,17 @@ def alarms(kind, rows, family, seed):
     return [len(result.slices) > 0, *broken, *moved]
 
 
+def by_default(kind, seed, rows=600):
+    """Whether equal runs differ, a slice stands out and the promise breaks; then what the ranges hold."""
+    frame = with_twins(kind, seed, rows + NEW_ROWS, blur=0.3)
+    first, second = (
+        fitgraph.select(frame[:rows].drop(columns=name), "y", diagnose=False, jobs=1) for name in ("a", "twin")
+    )
+    is_broken = not fitgraph.evaluate(first, frame[rows : 2 * rows]).as_promised
+    held = [np.nan] * 4 if kind in OF_CLASSES else _held(first.model, frame[rows:])
+    return [fitgraph.compare(first, second).better is not None, len(first.slices) > 0, is_broken, *held]
+
+
 def _is_broken(evaluation):
     return not evaluation["as_promised"]
 
@@ -156,6 +170,12 @@ def main(tables=100, family="linear"):
 
         def shares(values):
             return [f"{share:.1%}" for share in np.ravel(values)]
+
+        if family == "default":
+            header("kind", "equal runs differ", "slices", "broken", "ranges held", "lowest third", "middle", "highest")
+            for kind in (plain, prices, grouped, two_classes):
+                row(kind.__name__, *shares(over_tables(by_default, kind).mean(axis=0)))
+            return
 
         header("90% ranges", "rows", "held", "lowest third", "middle", "highest third", "tables within 88% to 93%")
         for kind in (plain, heavy_tails, prices, counts, uneven, grouped, in_time):

@@ -187,7 +187,7 @@ def test_a_batch_without_a_positive_row_breaks_no_promise(metric):
 def test_a_forecasts_wide_interval_does_not_excuse_a_month_that_is_far_worse_than_any_fold():
     old, new = after.old_and_new(after.random_walk, 1, 700, 30)
     result = after.run(after.random_walk, old, "linear")
-    error = 2.1 * max(*result.to_dict()["outer_scores"], result.test.estimate)
+    error = 2.3 * max(*result.to_dict()["outer_scores"], result.test.estimate)
     spoiled = new.assign(y=result.model.predict(new) + error + np.random.default_rng(0).normal(size=30))
     found = fitgraph.evaluate(result, spoiled)
     assert found.estimate < result.nested.high and found.as_promised is False

@@ -11,7 +11,7 @@ from ..scoring.scorer import Scorer
 from ..settings.definition import make_settings
 from ..settings.naming import run_name
 
-_BEYOND_ANY_PERIOD = 1.8  # chosen for few false alarms on random walks (benchmarks/after.py)
+_BEYOND_ANY_PERIOD = 2.2  # chosen for few false alarms on random walks (benchmarks/after.py)
 
 
 @dataclass(frozen=True)
