@@ -12,6 +12,8 @@ from .registry import ALIAS, PINNED, STANDING, crown, find_version, mark_as_regi
 from .run import Run
 from .tracker import Tracker, command
 
+_THE_FIRST = "there was none before"
+
 
 def check_registry(run: Run, had_ledger: bool) -> list[str]:
     """Warnings. Before the search, so that a refused name or a lost champion is no late surprise."""
@@ -54,10 +56,9 @@ def register(run: Run, summary: dict[str, Any], challenger: Challenger | None, m
     why = why.replace("fitgraph promote", command("promote", run.name, str(version.version)))
     if run.outcome == "promoted":
         crown(tracker, version, why)
-        reason = (
-            f"Version {version.version} is the champion: {why}. "
-            "It was picked on the test rows, so its test score is a little optimistic."
-        )
+        reason = f"Version {version.version} is the champion: {why}."
+        if why != _THE_FIRST:
+            reason += " It was picked on the test rows, so its test score is a little optimistic."
     else:
         if STANDING not in version.tags:  # it may have been promoted by hand since
             set_standing(tracker, version, f"This is not the champion. Its run did not promote it: {why}.")
@@ -91,7 +92,7 @@ def _decide(run: Run, challenger: Challenger, model: Any) -> tuple[bool, str]:
     if why := disqualified(challenger):
         return False, why
     if ALIAS not in (model.aliases or {}):
-        return True, "there was none before"
+        return True, _THE_FIRST
     if model.tags.get(PINNED) == "true":
         return False, f"version {model.aliases[ALIAS]} is pinned"
     if isinstance(champion := _champion(run, model), str):

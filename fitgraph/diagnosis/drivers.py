@@ -9,7 +9,7 @@ from ..scoring.intervals import Gain
 from .coefficients import coefficients
 from .dependence import partial_dependence
 from .experimenter import Experimenter
-from .fold_model import FoldModel
+from .fold_model import fit_fold_models
 from .importance import importance
 
 
@@ -24,9 +24,12 @@ def find_drivers(experimenter: Experimenter) -> Drivers:
     """As many of the three as the time limit allows."""
     drivers, undone = Drivers(), "column importance"
     try:
-        model = FoldModel.fit(experimenter)
-        drivers, undone = Drivers(importance(model)), "partial dependence"
-        drivers, undone = replace(drivers, dependence=partial_dependence(model, drivers.importance)), "the coefficients"
+        models = fit_fold_models(experimenter)
+        drivers, undone = Drivers(importance(models)), "partial dependence"
+        drivers, undone = (
+            replace(drivers, dependence=partial_dependence(models[0], drivers.importance)),
+            "the coefficients",
+        )
         return replace(drivers, coefficients=coefficients(experimenter))
     except OutOfTime:
         experimenter.skipped.append(undone)

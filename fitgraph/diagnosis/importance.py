@@ -16,18 +16,22 @@ _LISTED = 30
 _BLOCKS = 64
 
 
-def importance(model: FoldModel) -> dict[str, Gain]:
-    """What the model gains from each leading column, the largest first."""
-    plan, decision = model.experimenter.session.plan, model.experimenter.shipped.decision
+def importance(models: list[FoldModel]) -> dict[str, Gain]:
+    """What the choice gains from each leading column, the largest first."""
+    plan, decision = models[0].experimenter.session.plan, models[0].experimenter.shipped.decision
     schema, scorer = plan.data.schema, plan.problem.scorer
-    rows = model.split.scored[spaced(len(model.split.scored), _ROWS)]
-    inputs, truth = plan.data.inputs.take(rows), truth_of(plan.problem, [rows])
-    shuffled = inputs.take(np.random.default_rng(plan.settings.seed).permutation(len(rows)))
+    folds = [model.split.scored[spaced(len(model.split.scored), _ROWS)] for model in models]
+    truth, random = truth_of(plan.problem, folds), np.random.default_rng(plan.settings.seed)
+    inputs = [plan.data.inputs.take(rows) for rows in folds]
+    shuffled = [own.take(random.permutation(len(own))) for own in inputs]
 
     def measure(columns: Array) -> Measured:
-        return scorer.measure(model.predict(with_columns_of(shuffled, columns, inputs, schema)), decision, truth)
+        altered = (with_columns_of(donors, columns, own, schema) for donors, own in zip(shuffled, inputs))
+        return scorer.measure(
+            np.concatenate([model.predict(own) for model, own in zip(models, altered)]), decision, truth
+        )
 
-    columns = _columns_used(model.members, len(schema.columns))
+    columns = _columns_used([member for model in models for member in model.members], len(schema.columns))
     unshuffled = measure(columns[:0])
     while True:
         blocks = np.array_split(columns, min(len(columns), _BLOCKS)) if len(columns) else []

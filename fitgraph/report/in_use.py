@@ -1,7 +1,7 @@
 """Sentences on the model in use: its decisions, ranges, weak spots and drivers, and how it did on new rows."""
 
 from collections.abc import Iterator, Mapping
-from itertools import groupby
+from itertools import groupby, takewhile
 from operator import itemgetter
 from typing import Any
 
@@ -130,7 +130,8 @@ def drivers_text(summary: Entry) -> str:
     margins = diagnosis.get("importance_margin") or {}
     importance = diagnosis.get("importance") or {}
     least = _LEADING_DRIVER * max(importance.values(), default=0)
-    clear = [name for name, margin in margins.items() if importance[name] > max(margin, least)]
+    # Not past a doubtful column, or those named would not be the leading ones.
+    clear = list(takewhile(lambda name: importance[name] > max(margins[name] / 2, least), margins))
     if not clear or not summary["beats_baseline"]:
         return ""
     *others, last = clear[:_DRIVERS_LISTED]
@@ -193,7 +194,7 @@ def comparison_lines(comparison: Entry) -> list[tuple[str, str]]:
         lines.append(("Decisions", f"Among the rows that are flagged, {_both_scores(top)}. {_answer(top)}"))
 
     def shown(value: Any) -> str:
-        return "not set" if value in (None, []) else str(value)[:200]
+        return "not set" if value in (None, []) else listing(value, 12) if isinstance(value, list) else str(value)[:200]
 
     lines += [
         ("Setting", f"{name} is {shown(both['a'])} in A and {shown(both['b'])} in B")
