@@ -217,3 +217,13 @@ def test_of_many_slices_the_weakest_with_enough_rows_come_first():
     large = result.slices["rows"] >= 10
     assert large.is_monotonic_decreasing and result.slices["error"][large].is_monotonic_decreasing
     assert f"street {result.slices['label'][0]} (" in repr(result)
+
+
+def test_where_the_latest_rows_are_harder_the_summary_says_so_and_the_ranges_that_ship_are_wider():
+    frame = draw(after.in_time, 1000)
+    frame.loc[800:, "y"] += np.random.default_rng(1).normal(0, 4, 200)
+    refitted, tested = (select(frame, time="day", families=LINE, refit=refit) for refit in ("all", "development"))
+    assert "On the latest rows" in repr(refitted) and "which is too few" in repr(refitted)
+    assert refitted.to_dict()["ranges"] == tested.to_dict()["ranges"]
+    wide, narrow = (one.model.predict_interval(frame).diff(axis=1)["high"].mean() for one in (refitted, tested))
+    assert wide > 1.3 * narrow

@@ -36,6 +36,12 @@ class Predictions:
         splits = [replace(split, scored=split.scored[own]) for split, own in zip(self.splits, within) if len(own)]
         return Predictions(splits, self.predictions[places], self.answers[places], self.truth.take(places))
 
+    def followed_by(self, other: Predictions, problem: Problem) -> Predictions:
+        splits = [*self.splits, *other.splits]
+        predictions = np.concatenate([self.predictions, other.predictions])
+        answers = np.concatenate([self.answers, other.answers])
+        return Predictions(splits, predictions, answers, truth_of(problem, [split.scored for split in splits]))
+
     def measure(self, scorer: Scorer) -> Measured:
         return scorer.measure_answers(self.predictions, self.answers, self.truth)
 

@@ -58,17 +58,29 @@ class Review:
 
 def review_model(plan: Plan, estimate: Estimate, test: Assessment | None) -> Review:
     data, scored = plan.data, estimate.validated.scored
-    most = int(np.clip(_REVIEWED_CELLS / len(data.schema.columns), _REVIEWED_ROWS / 10, _REVIEWED_ROWS))
-    sample = scored if len(scored.answers) <= most else scored.take(spaced(len(scored.answers), most))
+    sample = _sample(plan, scored)
     inputs = binned_inputs(data, sample.rows)
-    ranges = None if data.classes else learn_ranges(sample, inputs, data.times is not None and data.groups is None)
+    by_period = data.times is not None and data.groups is None
+    ranges = coverage = None
+    if not data.classes:
+        ranges = learn_ranges(sample, inputs, by_period)
+        coverage = _coverage(plan, ranges, sample, test) if ranges.supports(REPORTED_LEVEL) else None
+    if ranges and test and plan.refits_all:
+        # Like the model that ships, its ranges learn from the test rows too. In time order those are the latest errors.
+        every = _sample(plan, scored.followed_by(test.scored, plan.problem))
+        ranges = learn_ranges(every, binned_inputs(data, every.rows), by_period)
     return Review(
         slices=find_slices(plan.problem, scored if data.slices else sample, inputs),
         worst_rows=_worst_rows(plan, scored),
         ranges=ranges,
-        coverage=_coverage(plan, ranges, sample, test) if ranges and ranges.supports(REPORTED_LEVEL) else None,
+        coverage=coverage,
         profile=profile_of(plan),
     )
+
+
+def _sample(plan: Plan, scored: Predictions) -> Predictions:
+    most = int(np.clip(_REVIEWED_CELLS / len(plan.data.schema.columns), _REVIEWED_ROWS / 10, _REVIEWED_ROWS))
+    return scored if len(scored.answers) <= most else scored.take(spaced(len(scored.answers), most))
 
 
 def _worst_rows(plan: Plan, scored: Predictions) -> Array:

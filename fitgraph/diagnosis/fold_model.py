@@ -31,7 +31,7 @@ class FoldModel:
 
 
 def fit_fold_models(experimenter: Experimenter) -> list[FoldModel]:
-    """Without the last fold and, on a small table, without others too: one fold's few rows would rank columns by luck."""
+    """Without the last fold and, on a small table, without others: a few rows would rank columns by luck."""
     session, picks = experimenter.session, experimenter.shipped.picks
     *earlier, last = experimenter.few_splits().study.splits
     splits = [last]

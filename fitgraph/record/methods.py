@@ -41,10 +41,10 @@ def methods_paragraph(selection: Selection) -> str:
         f"Candidates were compared by {title} under {inner} ({counted(len(plan.final.splits), 'split')}), "
         f"and chosen by {rule}.",
         f"The search ran {counted(len(trials), 'trial')} in {counted(len(plan.studies), 'study')}, over {tried}.",
-        len(final.choice.picks) > 1
-        and f"The final model is a weighted average of {len(final.choice.picks)} of them, chosen on the same splits.",
         bool(pruned)
         and f"Of these, {pruned:,} were pruned after one split, on which they trailed their family's best.",
+        len(final.choice.picks) > 1
+        and f"The final model is a weighted average of {len(final.choice.picks)} models, chosen on the same splits.",
         "Imputation, encoding, scaling and column selection were fitted on training rows only.",
         bool(plan.outer)
         and f"The whole selection was repeated within each of {len(plan.outer)} outer folds, "

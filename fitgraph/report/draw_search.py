@@ -184,7 +184,7 @@ def draw_progress(figure: Sheet, table: pd.DataFrame, metric: Scale) -> None:
         axes.step(rows["trial"], rows["best_so_far"], where="post", **style)
     families = table[table["study"] == "final"].groupby("family", sort=False)
     dots = [
-        axes.plot(rows["trial"], rows["validation"], "osD^"[index % 4], color=PALETTE[index % 8], markersize=4.5)[0]
+        axes.plot(rows["trial"], rows["validation"], "osD^v"[index % 5], color=PALETTE[index % 8], markersize=4.5)[0]
         for index, (_, rows) in enumerate(families)
     ]
     _clip_explosions(axes, table.assign(train=table["best_so_far"]), metric)

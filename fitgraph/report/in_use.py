@@ -14,6 +14,7 @@ Entry = Mapping[str, Any]
 
 _SLICES_LISTED, _WEAK_SPOTS_LISTED, _DRIVERS_LISTED = 14, 3, 4
 _POOR_RECALL = 0.5
+_WORSE_OF_LATE = 1.3
 _LEADING_DRIVER = 0.1  # of the first one's importance
 
 
@@ -33,14 +34,15 @@ def closeness_text(summary: Entry) -> str:
             ours += f", or {percent(summary[part]['estimate'])},"
             theirs += f", or {percent(summary['baseline'][part])}"
         return (
-            f"Predictions of {target} are off by {ours} on average. Guessing {blind} would be off by {theirs}.{doubt}"
+            f"Predictions of {target} are off by {ours} on average. "
+            f"Guessing {blind} would be off by {theirs}.{doubt}{_of_late(summary)}"
         )
     at = summary["decisions"] and (summary["decisions"]["nested"] or summary["decisions"]["test"])
     if at and at["flagged"]["estimate"] and at["lift"] and at["lift"]["estimate"]:
         precision, recall = at["precision"]["estimate"], at["recall"]["estimate"]
         return (
             f"The model flags {percent(at['flagged']['estimate'])} of the rows. "
-            f"Of those, {percent(precision)} have {target} {summary['positive']!r}, against "
+            f"Of those, {percent(precision)} have {target} = {_positive(summary)}, against "
             f"{percent(precision / at['lift']['estimate'])} of all rows.{doubt} "
             f"It finds {percent(recall)} of all that do."
         )
@@ -48,6 +50,19 @@ def closeness_text(summary: Entry) -> str:
         f"The model names the right {target} for {percent(typical['model'])} of the rows. "
         f"Always guessing the commonest would be right for {percent(typical['baseline'])}.{doubt}"
     )
+
+
+def _of_late(summary: Entry) -> str:
+    """The latest rows are what the next ones will be like."""
+    errors = summary["metrics"]["mae"]
+    if not (summary["time"] and errors["nested"] and errors["test"]):
+        return ""
+    is_worse = errors["test"]["estimate"] > _WORSE_OF_LATE * errors["nested"]["estimate"]
+    return f" On the latest rows, though, the model was off by {number(errors['test']['estimate'], 3)}." * is_worse
+
+
+def _positive(summary: Entry) -> str:
+    return repr(label) if isinstance(label := summary["positive"], str) else number(label, 15)
 
 
 def lines_on_use(summary: Entry) -> list[tuple[str, str]]:
@@ -67,7 +82,7 @@ def decisions_text(summary: Entry) -> str:
         return ""
     text = (
         f"Above a probability of {number(decisions['threshold'], 3)}, it flags {percent(at['flagged']['estimate'])} "
-        f"of the rows as {summary['positive']!r}"
+        f"of the rows as {_positive(summary)}"
     )
     text += _at_the_cut_off(at)
     is_unchosen = "threshold" not in summary["selected"] and at["recall"]["estimate"] < _POOR_RECALL
@@ -85,7 +100,15 @@ def ranges_text(summary: Entry) -> str:
     if not (ranges := summary["ranges"]):
         return ""
     text = f"A {ranges['level']:.0%} range is typically {number(ranges['width'], 3)} wide."
-    return text + (f" These ranges held {share_text(ranges['test'])} of the test rows." if ranges["test"] else "")
+    if not (held := ranges["test"]):
+        return text
+    text += f" These ranges held {share_text(held)} of the test rows"
+    if held["high"] >= ranges["level"]:
+        return f"{text}."
+    learned = " Those that ship have learned from these rows too, but may still be too narrow." * (
+        summary["refit"] == "all"
+    )
+    return f"{text}, which is too few.{learned}"
 
 
 def weak_spots(summary: Entry, pause: str = ", ") -> list[str]:

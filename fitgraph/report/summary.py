@@ -36,7 +36,7 @@ def summary_lines(summary: Entry) -> list[tuple[str, str]]:
         lines.append(("Best single", _best_single_text(summary)))
     if diagnosis:
         lines.append(("Verdict", f"{VERDICTS[diagnosis['verdict']]}. {diagnosis['evidence']} [{diagnosis['verdict']}]"))
-    if kept := summary["columns_kept"]:
+    if (kept := summary["columns_kept"]) and summary["selected"]["family"] != AVERAGE:  # whose members differ in them
         agreed = [name for name, folds in kept.items() if folds == len(summary["outer_choices"])]
         lines.append(
             (
