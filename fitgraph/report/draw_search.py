@@ -94,7 +94,7 @@ def draw_curve(
     axes.plot(x, table["validation"], color=ORANGE, label="validation", **style)
     if least_lambda is not None:
         for part, colour in (("train", BLUE), ("validation", ORANGE)):
-            label = f"{'training' if part == 'train' else part}, lambda {number(least_lambda)}"
+            label = f"dashed: lambda {number(least_lambda)}" if part == "validation" else None
             axes.plot(x, table[f"{part}_least_lambda"], color=colour, linestyle="--", linewidth=1.1, label=label)
     axes.axvline(x[lowest], color=GREY, linewidth=0.7, linestyle=":")
     star, ring = ((x[place], table["validation"][place]) for place in (lowest, choice))
@@ -157,7 +157,8 @@ def draw_map(
     losses = metric.loss(table.to_numpy(dtype=float))
     choice = table.index.get_loc(chosen["lambda"]) * table.shape[1] + table.columns.get_loc(chosen[setting])
     lowest = _lowest(losses, choice)
-    note = f"The star is the best cell; white ones were not scored. {_why_it_differs(origin, lowest == choice)}"
+    gaps = "; white ones were not scored" if np.isnan(losses).any() else ""
+    note = f"The star is the best cell{gaps}. {_why_it_differs(origin, lowest == choice)}"
     note += _held(held)
     axes = panel(figure, f"{family}: {setting} × lambda", note, setting, "lambda")
     ends = sorted(metric.score(np.array([np.nanmin(losses), min(np.nanquantile(losses, 0.8), 3 * np.nanmin(losses))])))
