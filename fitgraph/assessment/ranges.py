@@ -10,7 +10,7 @@ from ..model.ranges import LEVELS, ErrorSize, Ranges
 from ..scoring.measured import Truth
 from .predictions import Predictions
 from .slices import Binned
-from .unevenness import p_values_of_excess, significant_columns, uniform_ranks
+from .unevenness import Excess, significant_columns, uniform_ranks
 
 # These were chosen for coverage in simulation (benchmarks/after.py).
 _MOST_KNOTS = 12
@@ -65,8 +65,8 @@ def _size_by_prediction(predictions: Array, errors: Array, truth: Truth, cases: 
 
 def _telling_columns(errors: Array, inputs: Mapping[str, Binned], truth: Truth) -> list[str]:
     """Those with a bin whose errors are clearly larger or smaller than the prediction alone suggests."""
-    ranks = uniform_ranks(errors)
-    p_values = {name: p_values_of_excess(ranks, column.places, truth) for name, column in inputs.items()}
+    excess = Excess(uniform_ranks(errors), truth)
+    p_values = {name: excess.p_values(column.places) for name, column in inputs.items()}
     return significant_columns(p_values)[:_MOST_COLUMNS]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -15,7 +16,7 @@ from ..scoring.scorer import Scorer
 from ..tables.dataset import Dataset
 from ..tables.slices import SliceColumn
 from .predictions import Predictions
-from .unevenness import LEAST_ROWS, bar_for, p_values_of_excess, significant_columns, uniform_ranks
+from .unevenness import LEAST_ROWS, Excess, bar_for, significant_columns, uniform_ranks
 
 _BANDS, _LEVELS = 5, 60
 _COLUMNS_SHOWN = 3
@@ -48,7 +49,8 @@ class Binned:
 
     @classmethod
     def of(cls, column: SliceColumn, rows: Array | slice) -> Binned:
-        bins = Bins.of(values := column.values[rows], _BANDS, _LEVELS)
+        values = np.ascontiguousarray(column.values[rows])
+        bins = Bins.of(values, _BANDS, _LEVELS)
         return cls(column, bins, bins(values))
 
     def label(self, place: int) -> str:
@@ -135,14 +137,19 @@ class _Evidence:
         sizes = np.maximum(scored.answers, scored.truth.y.mean() / 100) if scorer.metric.needs_target else 1
         return cls(scorer, scored, loss, uniform_ranks(losses), residuals, residuals / sizes)
 
+    @cached_property
+    def _tests(self) -> list[Excess]:
+        """Of the loss and then, where there is one, of the bias."""
+        truth, probabilities = self.scored.truth, self.scored.predictions
+        if self.tested_residuals is None:
+            return [Excess(self.row_losses, truth)]
+        variances = probabilities * (1 - probabilities) if truth.classes else None
+        return [Excess(self.row_losses, truth), Excess(self.tested_residuals, truth, variances)]
+
     def p_values(self, places: Array) -> Array:
         """A column for each bin: of a higher loss and then, where there is a bias, of a higher and a lower one."""
-        truth, probabilities = self.scored.truth, self.scored.predictions
-        of_loss = p_values_of_excess(self.row_losses, places, truth)[:1]
-        if self.tested_residuals is None:
-            return of_loss
-        variances = probabilities * (1 - probabilities) if truth.classes else None
-        return np.concatenate([of_loss, p_values_of_excess(self.tested_residuals, places, truth, variances)])
+        of_loss, *of_bias = (test.p_values(places) for test in self._tests)
+        return np.concatenate([of_loss[:1], *of_bias])
 
     def describe(self, column: str, label: str, places: Array, is_significant: Array) -> Slice:
         scorer, own = self.scorer, self.scored.take(places)

@@ -1,6 +1,8 @@
 """Whether some bin of rows differs from the others by more than chance, allowing for weights and units."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -19,34 +21,61 @@ def uniform_ranks(values: Array) -> Array:
     return np.asarray(rankdata(values) / len(values))
 
 
-def p_values_of_excess(values: Array, bins: Array, truth: Truth, variances: Array | None = None) -> Array:
-    """For each bin, the one-sided p-values of a mean this far above, and this far below, the mean of all rows.
+@dataclass(frozen=True)
+class Excess:
+    """Tests whether some values are higher or lower in a bin than in all rows, for any number of columns."""
 
-    Both are NaN for a bin that is too small to tell. `variances` are the rows' own, where those are known.
-    A bin must stand out twice: by the variance of all rows, which few rows cannot understate by luck, and by its own
-    units' variance, which allows for rows that err together.
-    """
-    weights, centred = truth.shares, values - values @ truth.shares
-    share = np.maximum(np.bincount(bins, weights), 1e-300)
-    excess = np.bincount(bins, weights * centred) / share
+    values: Array
+    truth: Truth
+    variances: Array | None = None  # the rows' own, where those are known
 
-    of_bin = np.bincount(bins, weights**2 * (centred**2 @ weights if variances is None else variances))
-    pooled_variance = of_bin * (1 / np.maximum(share, 1e-100) - 1) ** 2 + of_bin.sum() - of_bin
+    @cached_property
+    def _centred(self) -> Array:
+        return np.asarray(self.values - self.values @ self.truth.shares)
 
-    # A unit's influence on an excess is that on the bin's mean, less that on the mean of all rows.
-    on_bin, on_all = weights * (centred - excess[bins]) / share[bins], weights * centred
-    rows = units = np.bincount(bins)
-    if truth.units is None:
-        squares, products = np.bincount(bins, on_bin**2), np.bincount(bins, on_bin * on_all)
-    else:
-        by_unit, on_all = csr_array((on_bin, (bins, truth.units))), np.bincount(truth.units, on_all)
-        squares, products, units = by_unit.power(2).sum(axis=1), by_unit @ on_all, np.diff(by_unit.indptr)
-    own_variance = (squares - 2 * products + on_all @ on_all) * units / np.maximum(units - 1, 1)
+    @cached_property
+    def _on_all(self) -> Array:
+        """Each row's influence on the mean of all rows."""
+        return np.asarray(self.truth.shares * self._centred)
 
-    z, t = (excess / np.sqrt(np.maximum(variance, 1e-300)) for variance in (pooled_variance, own_variance))
-    p_values = [np.maximum(ndtr(-sign * z), stdtr(np.maximum(units - 1, 1), -sign * t)) for sign in (1, -1)]
-    is_testable = (rows >= LEAST_ROWS) & (units >= _LEAST_UNITS) & (rows < len(bins))
-    return np.where(is_testable, p_values, np.nan)
+    @cached_property
+    def _expected_squares(self) -> Array:
+        variances = self._on_all @ self._centred if self.variances is None else self.variances
+        return np.asarray(self.truth.shares**2 * variances)
+
+    def p_values(self, bins: Array) -> Array:
+        """For each bin, the one-sided p-values of a mean this far above, and this far below, the mean of all rows.
+
+        Both are NaN for a bin that is too small to tell. A bin must stand out twice: by the variance of all rows,
+        which few rows cannot understate by luck, and by that of its own units, which allows for shared errors.
+        """
+        rows = np.bincount(bins)
+        share = np.maximum(
+            rows / len(bins) if self.truth.weights is None else np.bincount(bins, self.truth.shares), 1e-100
+        )
+        excess, of_bin = np.bincount(bins, self._on_all) / share, np.bincount(bins, self._expected_squares)
+        z = excess / np.sqrt(np.maximum(of_bin * (1 / share - 1) ** 2 + of_bin.sum() - of_bin, 1e-300))
+        is_testable = (rows >= LEAST_ROWS) & (rows < len(bins))
+        p_values = np.where(is_testable, ndtr([-z, z]), np.nan)
+        if not (p_values < _SIGNIFICANCE / max(1, is_testable.sum())).any():
+            return p_values  # the second test, which is slower, can only raise them
+        variance, units = self._by_their_own_units(bins, excess, share)
+        t = excess / np.sqrt(np.maximum(variance, 1e-300))
+        return np.where(units >= _LEAST_UNITS, np.maximum(p_values, stdtr(np.maximum(units - 1, 1), [-t, t])), np.nan)
+
+    def _by_their_own_units(self, bins: Array, excess: Array, share: Array) -> tuple[Array, Array]:
+        """Each excess's variance, and its bin's units. A unit pulls on the bin's mean, and on that of all rows."""
+        on_bin, on_all = self.truth.shares * (self._centred - excess[bins]) / share[bins], self._on_all
+        if self.truth.units is None:
+            squares, products, units = (
+                np.bincount(bins, on_bin**2),
+                np.bincount(bins, on_bin * on_all),
+                np.bincount(bins),
+            )
+        else:
+            by_unit, on_all = csr_array((on_bin, (bins, self.truth.units))), np.bincount(self.truth.units, on_all)
+            squares, products, units = by_unit.power(2).sum(axis=1), by_unit @ on_all, np.diff(by_unit.indptr)
+        return (squares - 2 * products + on_all @ on_all) * units / np.maximum(units - 1, 1), units
 
 
 def bar_for(p_values: Mapping[str, Array]) -> float:

@@ -32,7 +32,8 @@ class Bins:
         if values.dtype.kind == "i":
             codes, counts = np.unique(values, return_counts=True)
             return cls(np.sort(codes[np.argsort(-counts, kind="stable")[:levels]]), "levels")
-        ordered = np.sort(values[~np.isnan(values)])
+        ordered = np.sort(values)
+        ordered = ordered[: np.searchsorted(ordered, np.inf, side="right")]  # blanks sort last
         if len(distinct := ordered[np.diff(ordered, prepend=-np.inf) > 0]) <= _MOST_LISTED:
             return cls(distinct, "values")
         edges = ordered[np.arange(1, bands) * len(ordered) // bands]
@@ -46,6 +47,8 @@ class Bins:
         return len(self.starts) + 1
 
     def __call__(self, values: Array) -> Array:
-        places = np.maximum(np.searchsorted(self.starts, values, side="right") - 1, 0)
-        is_other = self.starts[places] != values if self.kind == "levels" else np.isnan(values)
-        return np.asarray(np.where(is_other, len(self.starts), places))
+        values, places = np.ascontiguousarray(values), np.zeros(len(values), dtype=np.uint8)
+        for start in self.starts[1:]:  # with so few, this is quicker than a binary search
+            places += values >= start
+        places[self.starts[places] != values if self.kind == "levels" else np.isnan(values)] = len(self.starts)
+        return places.astype(np.intp)

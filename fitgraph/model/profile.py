@@ -27,6 +27,7 @@ class ColumnProfile:
 
     @classmethod
     def of(cls, values: Array, periods: list[Array]) -> ColumnProfile:
+        values = np.ascontiguousarray(values)
         bins, known = Bins.of(values, _BANDS, _LEVELS), values[~np.isnan(values)]
         shares = _shares(bins, values)
         wander = max((_distance(bins, shares, _shares(bins, values[rows])) for rows in periods), default=0.0)

@@ -49,7 +49,9 @@ class Metric(Scale):
         return self.classification if classes else self.regression
 
     def accepts(self, y: Array) -> bool:
-        return {None: True, "above 0": bool(y.min() > 0), "of 0 or more": bool(y.min() >= 0)}[self.needs_target]
+        if self.needs_target is None:
+            return True
+        return bool(y.min() > 0 if self.needs_target == "above 0" else y.min() >= 0)
 
 
 def cost(case: Case) -> Measured:
