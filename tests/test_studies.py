@@ -25,6 +25,8 @@ from fitgraph.search.nested import nested_search
 from fitgraph.search.screening import Hurdle, screens_for
 from fitgraph.search.session import open_session
 
+pytestmark = pytest.mark.defaults
+
 HOLDOUT = {"validation": "holdout"}
 
 
@@ -230,7 +232,6 @@ def test_a_pruned_trial_has_its_score_on_one_split_and_no_other():
     assert pruned[0].intermediate_values[0] == rows["screening"].iloc[0] == pytest.approx(expected)
 
 
-@pytest.mark.defaults
 def test_screening_saves_fits_and_keeps_the_choice(monkeypatch):
     def search():
         with open_session(plan_of(table(rows=900), **SCREENED, trials=12, sampler=RandomSampler, jobs=1)) as session:
@@ -249,7 +250,6 @@ def test_four_fits_screen_a_candidate_for_six_studies():
     assert (len(screens), len({screen.validator.parts[0].training_set.key for screen in screens})) == (6, 4)
 
 
-@pytest.mark.defaults
 def test_screening_keeps_the_rules():
     frame = with_sides(table(rows=660))
     check_rule_2(frame, **SCREENED, trials=7)
