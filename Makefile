@@ -27,7 +27,7 @@ test-defaults: $(VENV)/installed-dev ## The tests of default settings on ordinar
 	$(BIN)/pytest -n auto -m defaults
 
 test-servers: $(VENV)/installed-dev ## The slow tests, with real servers, PostgreSQL and Chromium
-	$(BIN)/pytest -m servers
+	$(BIN)/pytest -n 2 -m servers
 
 test-kills: $(VENV)/installed-dev ## Runs that are stopped at random moments, and resumed
 	$(BIN)/pytest -n auto -m kills

@@ -4,7 +4,7 @@ import json
 import uuid
 from typing import Any
 
-from ..report.in_use import evaluation_lines
+from ..report.checks import evaluation_lines
 from ..report.summary import lines_markdown
 from .scratch import scratch
 from .tracker import Tracker

@@ -23,7 +23,7 @@ from ..planning.plan import Plan, make_plan, read_problem
 from ..planning.problem import Problem
 from ..record.making import held_out_of, model_of, record_of
 from ..record.selection import Selection
-from ..report.in_use import champion_check_text
+from ..report.checks import champion_check_text
 from ..search.nested import Searched, nested_search
 from ..search.session import Session, open_session
 from ..shipping.refitting import Models, refit_choice

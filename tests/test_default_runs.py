@@ -99,7 +99,7 @@ def test_the_interval_holds_over_the_stated_horizon(shape, days, seed):
     result = run(frame[:days], diagnose=True, **({"time": "day"} if seed else {}))
     record = result.to_dict()
     assert holds(result, rmse(result, frame[days:][: round(record["horizon"]["folds"] / 86_400)]))
-    assert "\nHorizon     up to " in repr(result)
+    assert "\nHorizon     Each model was scored for up to " in repr(result)
     assert (record["diagnosis"]["verdict"] == "no_signal") == (shape == "walk")
     if shape == "walk":
         assert "beat the naive forecast" in record["diagnosis"]["evidence"]

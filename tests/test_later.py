@@ -199,3 +199,13 @@ def test_evaluate_leaves_reserved_test_rows_alone_or_says_that_it_used_them():
     assert fitgraph.evaluate(result, frame).to_dict()["rows"] == 100
     assert "had reserved" in codes(fitgraph.evaluate(result, frame[:400]))["rows_not_new"]
     assert fitgraph.evaluate(result, frame[-1:]).low is None
+
+
+def test_a_stored_folder_keeps_its_ranges_its_promise_and_its_pairing(tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "stored/folder-format-2.tar.xz", tmp_path, filter="data")
+    old, new = fitgraph.load(tmp_path / "out"), pd.read_csv(tmp_path / "new.csv")
+    np.testing.assert_allclose(old.model.predict_interval(new), new[["low", "high"]])
+    found = fitgraph.evaluate(old.model, new.assign(a=new["a"] + 50))
+    assert found.promised == old.nested and found.as_promised is False and found.to_dict()["moved"] == ["a"]
+    assert "rows_not_new" in codes(fitgraph.evaluate(old.model, new))
+    assert fitgraph.compare(old, old).difference == 0 and len(old.slices) and all(old.figures.values())

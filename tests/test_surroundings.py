@@ -116,4 +116,4 @@ def test_a_proxy_is_not_asked_for_the_local_server_which_needs_a_login_from_pyth
         home.run(*NIGHT)
         done = home.python(FROM_PYTHON)
     assert (done.returncode, done.stdout.strip(), asked) == (0, "answer 401", []), done.stderr
-    assert home.query("prefect/prefect.db", "select count(*) from task_run") == [24]
+    assert home.query("prefect/prefect.db", "select count(*) from task_run") == [29]

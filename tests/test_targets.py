@@ -109,7 +109,7 @@ def test_a_model_with_lags_is_held_against_the_value_that_it_was_given(lag):
     result = select(frame, families=["ridge"], time="day", diagnose=True)
     record, errors = result.to_dict(), (frame["y"] - frame["before"])[480:]
     assert record["baseline"]["test"] == pytest.approx(np.sqrt((errors**2).mean()))
-    assert record["diagnosis"]["verdict"] == "no_signal" and f"Horizon     {lag} day" in repr(result)
+    assert record["diagnosis"]["verdict"] == "no_signal" and f"forecasting at least {lag} day" in repr(result)
 
 
 @pytest.mark.parametrize(("days", "gap"), [(60, "1d"), (120, "3d")])

@@ -10,7 +10,7 @@ from ..core.findings import Finding
 from ..record.comparison import compare_records
 from ..record.record import Record
 from ..record.storage import read_record
-from ..report.in_use import comparison_lines
+from ..report.checks import comparison_lines
 from ..report.summary import labelled
 lazy from .result import Result
 

@@ -13,7 +13,7 @@ from ..assessment.promise import Promise
 from ..core.errors import InputError, suggestion
 from ..core.findings import Finding
 from ..record.storage import read_record
-from ..report.in_use import evaluation_lines
+from ..report.checks import evaluation_lines
 from ..report.summary import labelled
 from ..scoring.intervals import Interval
 from ..settings.definition import OF_THE_SOURCE, make_settings

@@ -16,6 +16,7 @@ from ..model.decision import Decision
 from ..model.estimator import Model
 from ..planning.plan import FEW
 from ..scoring.intervals import Interval, Spread, interval, share_with_interval
+from ..scoring.measured import Truth
 from ..scoring.scorer import Scorer, stored_scorer
 from ..scoring.tails import allow_for_tails
 from ..settings.definition import Settings, as_json
@@ -50,7 +51,6 @@ def evaluate_table(model: Model, promise: Promise, table: Table, settings: Setti
     moved, of_the_columns = moved_columns(model, rows.inputs)
     findings = gravest_first([*rows.findings, *of_the_metric, *of_the_columns, *of_the_promise])
     frame = _predictions_frame(model, rows, predictions)
-    is_held = frame["actual"].between(frame["low"], frame["high"]).to_numpy() if "low" in frame else None
     summary = {
         "name": promise.name,
         "target": promise.target,
@@ -60,9 +60,7 @@ def evaluate_table(model: Model, promise: Promise, table: Table, settings: Setti
         **asdict(score),
         **({} if len(truth.y) >= _ROWS_FOR_AN_INTERVAL else {"low": None, "high": None}),
         **standing,
-        "coverage": None
-        if is_held is None
-        else {"level": REPORTED_LEVEL, **asdict(share_with_interval(is_held, truth))},
+        "coverage": _coverage(frame, truth) if "low" in frame else None,
         "decisions": asdict(_decisions(scorer, scored)) if truth.classes == 2 and truth.y.any() else None,
         "moved": moved,
         "findings": list(map(asdict, findings)),
@@ -96,6 +94,11 @@ def _predictions_frame(model: Model, rows: LabelledRows, predictions: Array) -> 
     if (ranges := getattr(model, "ranges_", None)) and ranges.supports(REPORTED_LEVEL):
         columns["low"], columns["high"] = ranges(predictions, columns_of(model.schema_, rows.inputs), REPORTED_LEVEL)
     return pd.DataFrame(columns)
+
+
+def _coverage(frame: pd.DataFrame, truth: Truth) -> dict[str, float]:
+    is_held = frame["actual"].between(frame["low"], frame["high"]).to_numpy()
+    return {"level": REPORTED_LEVEL, **asdict(share_with_interval(is_held, truth))}
 
 
 def _decisions(scorer: Scorer, scored: Predictions) -> Decisions:

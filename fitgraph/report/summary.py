@@ -11,7 +11,8 @@ from ..core.words import AVERAGE, VERDICTS, duration, interval_text, number, pri
 from ..model.decision import RULE_PARTS
 from ..record.summary import upgraded
 from ..scoring.metrics import Scale
-from .in_use import champion_check_text, closeness_text, lines_on_use
+from .checks import champion_check_text
+from .in_use import closeness_text, lines_on_use
 
 Entry = Mapping[str, Any]  # what result.json holds, or a part of it
 
