@@ -56,12 +56,13 @@ class Excess:
         excess, of_bin = np.bincount(bins, self._on_all) / share, np.bincount(bins, self._expected_squares)
         z = excess / np.sqrt(np.maximum(of_bin * (1 / share - 1) ** 2 + of_bin.sum() - of_bin, 1e-300))
         is_testable = (rows >= LEAST_ROWS) & (rows < len(bins))
-        p_values = np.where(is_testable, ndtr([-z, z]), np.nan)
-        if not (p_values < _SIGNIFICANCE / max(1, is_testable.sum())).any():
+        p_values: Array = np.where(is_testable, ndtr([-z, z]), np.nan)
+        if not (p_values < _SIGNIFICANCE / max(1, int(is_testable.sum()))).any():
             return p_values  # the second test, which is slower, can only raise them
         variance, units = self._by_their_own_units(bins, excess, share)
         t = excess / np.sqrt(np.maximum(variance, 1e-300))
-        return np.where(units >= _LEAST_UNITS, np.maximum(p_values, stdtr(np.maximum(units - 1, 1), [-t, t])), np.nan)
+        p_values = np.maximum(p_values, stdtr(np.maximum(units - 1, 1), [-t, t]))
+        return np.asarray(np.where(units >= _LEAST_UNITS, p_values, np.nan))
 
     def _by_their_own_units(self, bins: Array, excess: Array, share: Array) -> tuple[Array, Array]:
         """Each excess's variance, and its bin's units. A unit pulls on the bin's mean, and on that of all rows."""

@@ -57,8 +57,9 @@ def _of_late(summary: Entry) -> str:
     errors = summary["metrics"]["mae"]
     if not (summary["time"] and errors["nested"] and errors["test"]):
         return ""
-    is_worse = errors["test"]["estimate"] > _WORSE_OF_LATE * errors["nested"]["estimate"]
-    return f" On the latest rows, though, the model was off by {number(errors['test']['estimate'], 3)}." * is_worse
+    if (latest := errors["test"]["estimate"]) <= _WORSE_OF_LATE * errors["nested"]["estimate"]:
+        return ""
+    return f" On the latest rows, though, the model was off by {number(latest, 3)}."
 
 
 def _positive(summary: Entry) -> str:
