@@ -13,6 +13,8 @@ from processes import wait_until
 from fitgraph.fitting import runners
 from fitgraph.fitting.helpers import Helper
 
+pytestmark = pytest.mark.defaults
+
 SEARCH = {"families": {"mlp": {"width": [4, 8], "layers": 1, "lambda": 0.1}, "ridge": {}}}
 
 
@@ -50,8 +52,6 @@ def test_helpers_change_no_number_even_if_they_die_and_none_outlives_the_run(mon
 
 LONG_RUN = """
 import fitgraph
-
-pytestmark = pytest.mark.defaults
 network = {"width": 8, "layers": 1, "lambda": list(range(90)), "epochs": [300]}
 fitgraph.select("example:diabetes", "progression", families={"mlp": network}, jobs=2)
 """
