@@ -227,3 +227,14 @@ def test_where_the_latest_rows_are_harder_the_summary_says_so_and_the_ranges_tha
     assert refitted.to_dict()["ranges"] == tested.to_dict()["ranges"]
     wide, narrow = (one.model.predict_interval(frame).diff(axis=1)["high"].mean() for one in (refitted, tested))
     assert wide > 1.3 * narrow
+
+
+@pytest.mark.parametrize(("link", "metric"), [("identity", "mape"), ("log", "mape"), ("identity", "cost")])
+def test_coefficients_give_the_predictions_where_the_metric_scales_or_shifts_them(link, metric):
+    frame = table().assign(y=lambda frame: 20 + 3 * frame["y"])
+    costs = {"over": 1, "under": 4} if metric == "cost" else None
+    families = {"ridge": {"degree": 1, "lambda": 1, "link": link}}
+    result = select(frame, metric=metric, costs=costs, families=families, test_size=0, diagnose=True)
+    weights = result.coefficients.set_index("term")["coefficient"]
+    line = frame.assign(**{"(intercept)": 1})[weights.index] @ weights
+    np.testing.assert_allclose(np.exp(line) if link == "log" else line, result.model.predict(frame))

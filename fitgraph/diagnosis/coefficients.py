@@ -11,6 +11,7 @@ from ..fitting.workspace import Job
 from ..model.member import Member
 from ..model.schema import Column
 from ..scoring.intervals import t_quantile
+from ..search.choice import Pick
 from .experimenter import Experimenter
 
 INTERCEPT = "(intercept)"
@@ -58,6 +59,8 @@ def _line(experimenter: Experimenter, member: Member) -> pd.DataFrame:
         slopes, intercept = slopes * member.calibration, intercept * member.calibration
     elif member.calibration:  # and a smearing factor adds to the logarithm
         intercept = intercept + np.log(member.calibration)
+    if not data.classes:
+        slopes, intercept = _as_decided(experimenter.chosen, slopes, intercept)
     spelled = replace(
         data.schema, columns=[_as_spelled(column, data.levels[column.name]) for column in data.schema.columns]
     )
@@ -71,6 +74,15 @@ def _line(experimenter: Experimenter, member: Member) -> pd.DataFrame:
     columns = {"coefficient": np.vstack([intercept, slopes]), "size": np.vstack([np.full(len(labels), np.inf), sizes])}
     line = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index=index)
     return line[~index.duplicated()]
+
+
+def _as_decided(pick: Pick, slopes: Array, intercept: Array) -> tuple[Array, Array]:
+    """With the factor or the shift that the metric asks for. A shift has no place in a logarithm."""
+    decision = pick.trial.decision.at(pick.point)
+    factor, shift = decision.factor or 1, decision.shift or 0
+    if pick.trial.candidate.log_link:
+        return slopes, intercept + np.log(factor)
+    return slopes * factor, intercept * factor + shift
 
 
 def _as_spelled(column: Column, levels: dict[int, str]) -> Column:
