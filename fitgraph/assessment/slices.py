@@ -20,7 +20,7 @@ from .unevenness import LEAST_ROWS, Excess, bar_for, significant_columns, unifor
 
 _BANDS, _LEVELS = 5, 60
 _COLUMNS_SHOWN = 3
-_MOST_IN_THEIR_ORDER = 14  # of more slices, the weakest come first, but those too small to tell come last
+MOST_SLICES_IN_ORDER = 14  # of more slices, the weakest come first, but those too small to tell come last
 # Beyond being significant, a slice stands out if its error is this many times that of all rows, or if its bias
 # differs from theirs by this share of their RMSE.
 _WORSE, _BIASED = 1.2, 0.25
@@ -105,7 +105,7 @@ def find_slices(problem: Problem, scored: Predictions, inputs: Mapping[str, Binn
         column, is_significant = columns[name], p_values[name] < bar
         places = {place: np.flatnonzero(column.places == place) for place in np.unique(column.places).tolist()}
         own = [evidence.describe(name, column.label(n), rows, is_significant[:, n]) for n, rows in places.items()]
-        if len(own) <= _MOST_IN_THEIR_ORDER:
+        if len(own) <= MOST_SLICES_IN_ORDER:
             return own
         return sorted(
             own, key=lambda one: (not one.stands_out, one.rows < LEAST_ROWS, -scorer.loss(one.error.estimate))

@@ -25,11 +25,10 @@ def find_drivers(experimenter: Experimenter) -> Drivers:
     drivers, undone = Drivers(), "column importance"
     try:
         models = fit_fold_models(experimenter)
-        drivers, undone = Drivers(importance(models)), "partial dependence"
-        drivers, undone = (
-            replace(drivers, dependence=partial_dependence(models[0], drivers.importance)),
-            "the coefficients",
-        )
+        drivers = Drivers(importance(models))
+        undone = "partial dependence"
+        drivers = replace(drivers, dependence=partial_dependence(models[0], drivers.importance))
+        undone = "the coefficients"
         return replace(drivers, coefficients=coefficients(experimenter))
     except OutOfTime:
         experimenter.skipped.append(undone)

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
+from ..assessment.slices import MOST_SLICES_IN_ORDER
+from ..assessment.unevenness import LEAST_ROWS
 from ..core.arrays import spaced
 from ..core.words import number
 from ..scoring.metrics import Scale
@@ -25,8 +27,7 @@ from .canvas import (
 )
 
 # As many as stay legible.
-_CLASSES_NAMED, _CLASSES_COUNTED, _SLICES_SHOWN = 12, 8, 14
-_TELLING_ROWS = 10
+_CLASSES_NAMED, _CLASSES_COUNTED = 12, 8
 # Each view's title, and the columns on its two axes.
 _VIEWS = {
     "roc": ("ROC curve", "false_positive_rate", "recall"),
@@ -135,10 +136,10 @@ def draw_slices(figure: Sheet, table: pd.DataFrame, metric: Scale, scale: dict[s
     metric = Scale(**scale)  # which need not be the run's
     note = "Development rows, with 95% intervals and each slice's size. A dotted line marks the overall error."
     note += " Red slices stand out beyond chance." if table["stands_out"].notna().any() else " None stands out."
-    if len(table) > _SLICES_SHOWN:
+    if len(table) > MOST_SLICES_IN_ORDER:
         note += f" Of {len(table)} slices, these are the weakest that have enough rows to tell."
-        is_large = table["rows"] >= min(_TELLING_ROWS, table["rows"].max())
-        table = table[is_large].head(_SLICES_SHOWN).reset_index(drop=True)
+        is_large = table["rows"] >= min(LEAST_ROWS, table["rows"].max())
+        table = table[is_large].head(MOST_SLICES_IN_ORDER).reset_index(drop=True)
     heading(figure, f"Errors by {table['column'][0]}", note)
     fit_rows(figure, len(table))
     titles = {"error": metric.title, "bias": "predicted − actual", "flagged": "share flagged"}

@@ -9,10 +9,11 @@ from ..assessment.baseline import BEST_CONSTANT
 from ..core.errors import counted
 from ..core.words import interval_text, number, percent, share_text
 from ..scoring.metrics import METRICS
+lazy from ..assessment.slices import MOST_SLICES_IN_ORDER
 
 Entry = Mapping[str, Any]
 
-_SLICES_LISTED, _WEAK_SPOTS_LISTED, _DRIVERS_LISTED = 14, 3, 4
+_WEAK_SPOTS_LISTED, _DRIVERS_LISTED = 3, 4
 _POOR_RECALL = 0.5
 _WORSE_OF_LATE = 1.3
 _LEADING_DRIVER = 0.1  # of the first one's importance
@@ -22,10 +23,8 @@ def closeness_text(summary: Entry) -> str:
     """How good the model is, for a reader who knows no metric."""
     if not (typical := summary["typical"]):
         return ""
-    target, doubt = (
-        summary["target"],
-        "" if summary["beats_baseline"] else " The model is not clearly better than that.",
-    )
+    target = summary["target"]
+    doubt = "" if summary["beats_baseline"] else " The model is not clearly better than that."
     if not summary["classes"]:
         blind = "one value for every row" if summary["baseline_is"] == BEST_CONSTANT else summary["baseline_is"]
         ours, theirs = (number(typical[side], 3) for side in ("model", "baseline"))
@@ -106,10 +105,10 @@ def ranges_text(summary: Entry) -> str:
     text += f" These ranges held {share_text(held)} of the test rows"
     if held["high"] >= ranges["level"]:
         return f"{text}."
-    learned = " Those that ship have learned from these rows too, but may still be too narrow." * (
-        summary["refit"] == "all"
-    )
-    return f"{text}, which is too few.{learned}"
+    text += ", which is too few."
+    if summary["refit"] == "all":
+        text += " Those that ship have learned from these rows too, but may still be too narrow."
+    return text
 
 
 def weak_spots(summary: Entry, pause: str = ", ") -> list[str]:
@@ -136,7 +135,7 @@ def _named_slices(summary: Entry) -> Iterator[str]:
     found = summary["slices"]
     for column, group in groupby(found["slices"] if _has_named_slices(summary) else [], itemgetter("column")):
         slices = list(group)
-        if len(slices) > _SLICES_LISTED:
+        if len(slices) > MOST_SLICES_IN_ORDER:
             luck = "" if any(one["stands_out"] for one in slices) else ", though none stands out beyond chance"
             yield f"{column} has {len(slices)} slices, all in the report. These are its weakest{luck}:"
             slices = slices[:_WEAK_SPOTS_LISTED]

@@ -178,6 +178,8 @@ def share_with_interval(is_counted: Array, truth: Truth) -> Interval:
     measured = averaged(is_counted.astype(float), truth)
     error = float(standard_error(measured, truth)) * t_quantile(truth.unit_count) / _Z
     share = float(measured.value)
+    if not 0 < share < 1:
+        return Interval(share, *_as_proportion(share, error, truth.unit_count))
     # A few units may agree by luck, but cannot tell more than their rows would if those were independent.
-    error = max(error, (share * (1 - share) / len(truth.y)) ** 0.5) if 0 < share < 1 else error
-    return Interval(share, *_as_proportion(share, error, len(truth.y) if 0 < share < 1 else truth.unit_count))
+    error = max(error, (share * (1 - share) / len(truth.y)) ** 0.5)
+    return Interval(share, *_as_proportion(share, error, len(truth.y)))

@@ -45,6 +45,7 @@ def profile_of(plan: Plan) -> Profile:
         units = data.times
         periods = np.array_split(np.argsort(data.times[sample], kind="stable"), min(_PERIODS, len(sample)))
     hashes, counts = np.unique(every_hash[rows], return_counts=True)
+    unscored = np.empty(0, dtype=int) if plan.scores_test else plan.test
     return Profile(
         columns={name: ColumnProfile.of(values, periods) for name, values in columns_of(data.schema, inputs).items()},
         filled=frozenset(name for name, share in _blank_shares(problem, inputs) if share < 0.5),
@@ -52,7 +53,7 @@ def profile_of(plan: Plan) -> Profile:
         rows_a_unit=len(rows) / len(pd.unique(units[rows])),
         hashes=hashes,
         twins=float(counts[counts > 1].sum() / len(rows)),
-        reserved=np.unique(every_hash[plan.test[: 0 if plan.scores_test else None]]),
+        reserved=np.unique(every_hash[unscored]),
     )
 
 
